@@ -1,0 +1,135 @@
+import Type from 'typebox';
+import { Closed, Name } from '../../definitions/common.ts';
+import type { Kind, Specs } from '../../definitions/store.ts';
+import { CupelError } from '../../platform/errors.ts';
+import { define } from '../../projects/apply.ts';
+import {
+  describeAll,
+  describeOne,
+  type Description,
+  LAYERS,
+  ownership,
+  relationState,
+} from '../../projects/describe.ts';
+import { remove } from '../../projects/remove.ts';
+import type { Author } from '../../projects/revise.ts';
+import { sectionOf, specSchema } from '../../projects/schemas.ts';
+import { pageByName, pageParameters } from '../../query/paging.ts';
+import { PageOf } from '../../query/schemas.ts';
+import type { Service } from '../../runs/service.ts';
+import type { App } from '../app.ts';
+import { EXAMPLES, nameParameter, SCRATCH_NAME, withExample } from './examples.ts';
+
+export function authorOf({ config }: Service, { actor }: { actor: string }): Author {
+  return { actor, origin: { roots: config.fileRoots } };
+}
+
+/** List, create, replace, read and delete, the same for every kind of definition. */
+export function definitionRoutes(app: App, service: Service, kind: Kind): void {
+  const { database } = service;
+  const section = sectionOf(kind);
+  const noun = kind[0]!.toUpperCase() + kind.slice(1);
+  const tags = [section];
+  const example = EXAMPLES[kind];
+  const isRelation = kind in LAYERS;
+  const State = specSchema<Description>(kind, {
+    suffix: 'State',
+    keys: { ...ownership, ...(isRelation && relationState) },
+    partial: isRelation,
+  });
+  const Creation = specSchema<Specs[Kind] & { name: string }>(kind, { suffix: 'Creation', keys: { name: Name } });
+  const Replacement = specSchema<Specs[Kind] & { name?: string }>(kind, {
+    suffix: 'Replacement',
+    keys: { name: Type.Optional(Name) },
+  });
+
+  app.get(
+    `/v1/${section}`,
+    {
+      schema: {
+        tags,
+        operationId: `list${noun}s`,
+        summary: `List the ${section}`,
+        querystring: Closed(pageParameters),
+        response: { 200: PageOf(State) },
+      },
+    },
+    async ({ query }) => pageByName(await describeAll(database, kind), query, ({ name }) => name),
+  );
+
+  app.post(
+    `/v1/${section}`,
+    {
+      schema: {
+        tags,
+        operationId: `create${noun}`,
+        summary: `Create a ${kind}`,
+        body: withExample(Creation, { name: SCRATCH_NAME, ...example.spec }),
+        response: { 201: State },
+      },
+    },
+    async (request, reply) => {
+      const { name, ...spec } = request.body;
+      await define(database, kind, name, spec, authorOf(service, request), { mustBeNew: true });
+      return reply
+        .code(201)
+        .header('location', `/v1/${section}/${name}`)
+        .send(await describeOne(database, kind, name));
+    },
+  );
+
+  app.put(
+    `/v1/${section}/:name`,
+    {
+      schema: {
+        tags,
+        operationId: `put${noun}`,
+        summary: `Create or replace a ${kind}`,
+        params: nameParameter(example.name),
+        body: withExample(Replacement, example.spec),
+        response: { 200: State, 201: State },
+      },
+    },
+    async (request, reply) => {
+      const { name = request.params.name, ...spec } = request.body;
+      if (name !== request.params.name)
+        throw new CupelError('invalid_request', `name: It says "${name}", but the path says "${request.params.name}".`);
+      const isNew = await define(database, kind, name, spec, authorOf(service, request));
+      return reply.code(isNew ? 201 : 200).send(await describeOne(database, kind, name));
+    },
+  );
+
+  app.get(
+    `/v1/${section}/:name`,
+    {
+      schema: {
+        tags,
+        operationId: `get${noun}`,
+        summary: `Read a ${kind}`,
+        params: nameParameter(example.name),
+        response: { 200: State },
+      },
+    },
+    ({ params }) => describeOne(database, kind, params.name),
+  );
+
+  app.delete(
+    `/v1/${section}/:name`,
+    {
+      schema: {
+        tags,
+        operationId: `delete${noun}`,
+        summary: `Delete a ${kind}`,
+        params: nameParameter(SCRATCH_NAME),
+        querystring: Closed({
+          drop: Type.Optional(Type.Boolean({ description: 'Drop its data too. Otherwise that stays, as orphaned.' })),
+        }),
+        response: { 204: Type.Null({ description: 'Deleted.' }) },
+      },
+    },
+    async ({ params, query, actor }, reply) => {
+      await remove(database, kind, params.name, actor, query.drop ?? false);
+      return reply.code(204).send(null);
+    },
+  );
+}

@@ -1,0 +1,49 @@
+import Type, { type TSchema, type TString } from 'typebox';
+import { Name } from '../../definitions/common.ts';
+import type { Kind } from '../../definitions/store.ts';
+
+// What Swagger UI fills in. Tried from top to bottom they all work, and a test does so.
+
+export const EXAMPLES: Record<Kind, { name: string; spec: object }> = {
+  source: { name: 'example_inbox', spec: { kind: 'upload' } },
+  table: {
+    name: 'example_cities',
+    spec: {
+      from: 'example_inbox.cities',
+      key: ['city'],
+      rules: { high: { when: 'elevation_m > 1500', then: 'flag' } },
+    },
+  },
+  model: {
+    name: 'example_countries',
+    spec: { sql: 'SELECT country, count(*) AS cities FROM silver.example_cities GROUP BY country', key: ['country'] },
+  },
+};
+
+/** Created by POST and removed by DELETE, so that trying those takes nothing from the other examples. */
+export const SCRATCH_NAME = 'example_scratch';
+
+export const EXAMPLE_UPLOAD = {
+  file: 'cities.csv',
+  body: 'city,country,elevation_m\nDenver,US,1609\nBoston,US,43\nLisbon,PT,2\n',
+};
+
+export const EXAMPLE_PROJECT = {
+  name: 'example_calendar',
+  body: {
+    models: {
+      example_days: {
+        sql: "SELECT day::date FROM generate_series(date '2026-01-01', '2026-12-31', '1 day') day",
+        key: ['day'],
+      },
+    },
+  },
+};
+
+export function withExample<Schema extends TSchema>(schema: Schema, example: unknown): Schema {
+  return { ...schema, examples: [example] };
+}
+
+export function nameParameter(example: string): ReturnType<typeof Type.Object<{ name: TString }>> {
+  return Type.Object({ name: withExample(Name, example) });
+}

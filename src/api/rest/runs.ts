@@ -1,0 +1,139 @@
+import { Readable } from 'node:stream';
+import Type from 'typebox';
+import { Closed } from '../../definitions/common.ts';
+import { pageParameters } from '../../query/paging.ts';
+import { PageOf } from '../../query/schemas.ts';
+import { getRun, listRuns, stepChanges, waitForRun, watchRun } from '../../runs/read.ts';
+import { isFinished, Run, RunRequest, RunStatus } from '../../runs/schemas.ts';
+import type { Service } from '../../runs/service.ts';
+import { cancelRun, triggerRun } from '../../runs/trigger.ts';
+import type { App } from '../app.ts';
+import { withExample } from './examples.ts';
+
+const params = Type.Object({ id: Type.String({ description: 'A run’s id, or `latest`.', examples: ['latest'] }) });
+const waiting = Closed({
+  wait: Type.Optional(Type.Boolean({ description: 'Answer only when the run has ended.', examples: [true] })),
+});
+
+export function runRoutes(app: App, service: Service): void {
+  const tags = ['runs'];
+  const read = (id: string): Promise<Run> => getRun(service.database.catalog, id);
+
+  app.post(
+    '/v1/runs',
+    {
+      schema: {
+        tags,
+        operationId: 'triggerRun',
+        summary: 'Start a run',
+        description: 'Answers 200 with a run that has ended, whatever its status, and 202 with one that has not.',
+        querystring: waiting,
+        headers: Type.Object({
+          'idempotency-key': Type.Optional(
+            Type.String({ minLength: 1, maxLength: 255, description: 'A repeat with the same key gets the same run.' }),
+          ),
+        }),
+        body: withExample(RunRequest, {}),
+        response: { 200: Run, 202: Run },
+      },
+    },
+    async ({ body, query, headers, actor }, reply) => {
+      const id = await triggerRun(service, body, { actor, idempotencyKey: headers['idempotency-key'] });
+      const run = await (query.wait ? waitForRun(service, id, reply.interrupted()) : read(id));
+      return reply
+        .code(isFinished(run.status) ? 200 : 202)
+        .header('location', `/v1/runs/${id}`)
+        .send(run);
+    },
+  );
+
+  app.get(
+    '/v1/runs',
+    {
+      schema: {
+        tags,
+        operationId: 'listRuns',
+        summary: 'List the runs, newest first',
+        querystring: Closed({ status: Type.Optional(RunStatus), ...pageParameters }),
+        response: { 200: PageOf(Run) },
+      },
+    },
+    ({ query }) => listRuns(service.database.catalog, query),
+  );
+
+  app.get(
+    '/v1/runs/:id',
+    {
+      schema: {
+        tags,
+        operationId: 'getRun',
+        summary: 'Read a run',
+        params,
+        querystring: waiting,
+        response: { 200: Run },
+      },
+    },
+    async (request, reply) => {
+      const run = await read(request.params.id);
+      return request.query.wait ? waitForRun(service, run.id, reply.interrupted()) : run;
+    },
+  );
+
+  app.get(
+    '/v1/runs/:id/events',
+    {
+      schema: {
+        tags,
+        operationId: 'followRun',
+        summary: 'Follow a run',
+        description:
+          'Server-sent events: `step` with a Step as it changes, and `run` with the Run when its status does. It starts with the present state and ends with the run.',
+        params,
+        response: { 200: { description: 'The events.', content: { 'text/event-stream': { schema: Type.String() } } } },
+      },
+    },
+    async (request, reply) => {
+      const { id } = await read(request.params.id);
+      const events = Readable.from(eventsOf(watchRun(service, id, reply.interrupted())));
+      return reply
+        .type('text/event-stream')
+        .header('cache-control', 'no-store')
+        .send(events as never);
+    },
+  );
+
+  app.post(
+    '/v1/runs/:id/cancel',
+    {
+      schema: {
+        tags,
+        operationId: 'cancelRun',
+        summary: 'Cancel a run',
+        description: 'A run that has already ended answers 409.',
+        params,
+        querystring: waiting,
+        response: { 200: Run },
+      },
+    },
+    async (request, reply) => {
+      const { id } = await read(request.params.id);
+      await cancelRun(service, id);
+      return request.query.wait ? waitForRun(service, id, reply.interrupted()) : read(id);
+    },
+  );
+}
+
+async function* eventsOf(snapshots: AsyncIterable<Run>): AsyncGenerator<string> {
+  const changedSteps = stepChanges();
+  const event = (name: string, data: object): string => `event: ${name}\ndata: ${JSON.stringify(data)}\n\n`;
+  let status: RunStatus | undefined;
+  for await (const run of snapshots) {
+    const events = [
+      ...changedSteps(run).map((step) => event('step', step)),
+      ...(run.status === status ? [] : [event('run', run)]),
+    ];
+    status = run.status;
+    // A comment keeps proxies from closing a quiet stream.
+    yield events.join('') || ':\n\n';
+  }
+}

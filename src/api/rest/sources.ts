@@ -1,0 +1,115 @@
+import Type from 'typebox';
+import { Closed, Name } from '../../definitions/common.ts';
+import { findSource } from '../../definitions/store.ts';
+import { CupelError } from '../../platform/errors.ts';
+import { Nullable } from '../../query/schemas.ts';
+import type { Service } from '../../runs/service.ts';
+import { triggerRun } from '../../runs/trigger.ts';
+import { kindOf } from '../../sources/registry.ts';
+import { type SourceContext, StreamPreview } from '../../sources/source.ts';
+import { receiveUpload } from '../../sources/upload/receive.ts';
+import type { App } from '../app.ts';
+import { EXAMPLE_UPLOAD, EXAMPLES, nameParameter, withExample } from './examples.ts';
+
+const FileName = Type.String({
+  pattern: '^[^./\\\\\\p{Cc}][^/\\\\\\p{Cc}]{0,254}$',
+  description: 'A file name, without a folder.',
+});
+
+export async function sourceRoutes(app: App, service: Service): Promise<void> {
+  const { database } = service;
+  const tags = ['sources'];
+  const params = nameParameter(EXAMPLES.source.name);
+  const contextOf = async (name: string): Promise<SourceContext> => ({
+    database,
+    source: await findSource(database.catalog, name),
+  });
+
+  // In a scope of its own, where a body of any type is left as a stream.
+  await app.register(async (uploads: App) => {
+    uploads.removeAllContentTypeParsers();
+    uploads.addContentTypeParser('*', (_request, _payload, done) => done(null));
+    uploads.put(
+      '/v1/sources/:name/files/:file',
+      {
+        schema: {
+          tags,
+          operationId: 'uploadFile',
+          summary: 'Upload a file',
+          description:
+            'The body is the file itself, plain or gzipped. It supersedes any earlier file of the same name.',
+          params: Type.Object({
+            name: withExample(Name, EXAMPLES.source.name),
+            file: withExample(FileName, EXAMPLE_UPLOAD.file),
+          }),
+          querystring: Closed({
+            run: Type.Optional(Type.Boolean({ description: 'Also start a run for this source.' })),
+          }),
+          body: {
+            content: {
+              'text/csv': { schema: Type.String({ examples: [EXAMPLE_UPLOAD.body] }) },
+              'application/octet-stream': { schema: Type.String({ format: 'binary' }) },
+            },
+          },
+          response: {
+            200: Closed({
+              load_id: Type.Integer(),
+              run_id: Nullable(Type.String({ format: 'uuid' })),
+              skipped: Type.Boolean({ description: 'This content was already loaded under this name.' }),
+            }),
+          },
+        },
+        validatorCompiler: (route) => (route.httpPart === 'body' ? () => true : app.validatorCompiler!(route)),
+      },
+      async ({ params: { name, file }, query, headers, raw, actor }) => {
+        if (headers['content-type']?.startsWith('multipart/')) {
+          throw new CupelError(
+            'unsupported_media_type',
+            'Send the file itself as the body, as with curl -T, not as a form.',
+          );
+        }
+        const size = headers['content-length'] ? Number(headers['content-length']) : undefined;
+        const receipt = await receiveUpload(await contextOf(name), {
+          file,
+          size,
+          body: raw.iterator({ destroyOnReturn: false }),
+        });
+        return { ...receipt, run_id: query.run ? await triggerRun(service, { sources: [name] }, { actor }) : null };
+      },
+    );
+  });
+
+  app.post(
+    '/v1/sources/:name/test',
+    {
+      schema: {
+        tags,
+        operationId: 'testSource',
+        summary: 'Try a source',
+        params,
+        response: { 200: Closed({ ok: Type.Literal(true), message: Type.String() }) },
+      },
+    },
+    async (request) => {
+      const context = await contextOf(request.params.name);
+      return { ok: true as const, message: await kindOf(context.source.spec).test(context) };
+    },
+  );
+
+  app.post(
+    '/v1/sources/:name/discover',
+    {
+      schema: {
+        tags,
+        operationId: 'discoverSource',
+        summary: 'Preview a source’s streams, names and types',
+        params,
+        response: { 200: Closed({ streams: Type.Array(StreamPreview) }) },
+      },
+    },
+    async (request) => {
+      const context = await contextOf(request.params.name);
+      return { streams: await kindOf(context.source.spec).discover(context) };
+    },
+  );
+}

@@ -1,0 +1,87 @@
+import { setMaxListeners } from 'node:events';
+import Fastify, { type FastifyBaseLogger, type FastifyReply, LogController } from 'fastify';
+import type { TSchema } from 'typebox';
+import { faultsOf } from '../definitions/validate.ts';
+import { CupelError, faultError } from '../platform/errors.ts';
+import type { Service } from '../runs/service.ts';
+import type { App } from './app.ts';
+import { addGraphql } from './graphql/index.ts';
+import { authenticate } from './keys.ts';
+import { addOpenApi } from './openapi.ts';
+import { sendProblem } from './problems.ts';
+import { auditRoutes } from './rest/audit.ts';
+import { definitionRoutes } from './rest/definitions.ts';
+import { projectRoutes } from './rest/projects.ts';
+import { runRoutes } from './rest/runs.ts';
+import { sourceRoutes } from './rest/sources.ts';
+
+/** These say nothing about the data. Every other route needs a key, whenever it was added. */
+const OPEN_ROUTES = /^\/(docs(\/.*)?|openapi\.json|healthz)$/;
+const JSON_BODY_LIMIT = 8 * 2 ** 20;
+
+export async function buildApi(service: Service): Promise<App> {
+  const app: App = Fastify({
+    loggerInstance: service.logger as FastifyBaseLogger,
+    logController: new LogController({ disableRequestLogging: true }),
+    bodyLimit: JSON_BODY_LIMIT,
+    routerOptions: { maxParamLength: 1000 },
+    frameworkErrors: (error, _request, reply) => void sendProblem(reply, error),
+  }).withTypeProvider();
+
+  useOwnSchemas(app);
+  endWaitsOnClose(app);
+  app.setErrorHandler((error, _request, reply) => sendProblem(reply, error));
+  app.setNotFoundHandler(({ method, url }) => {
+    throw new CupelError(
+      'not_found',
+      `There is no route ${method} ${url.split('?')[0]}. All routes are listed at /docs.`,
+    );
+  });
+  app.decorateRequest('actor', '');
+  app.addHook('onRequest', async (request) => {
+    if (request.url !== '/' && !OPEN_ROUTES.test(request.routeOptions.url ?? ''))
+      request.actor = await authenticate(service, request.headers);
+  });
+
+  await addOpenApi(app);
+  app.get('/', (_request, reply) => reply.redirect('/docs'));
+  app.get('/healthz', () => ({ status: 'ok' }));
+  definitionRoutes(app, service, 'source');
+  await sourceRoutes(app, service);
+  definitionRoutes(app, service, 'table');
+  definitionRoutes(app, service, 'model');
+  projectRoutes(app, service);
+  runRoutes(app, service);
+  auditRoutes(app, service);
+  await addGraphql(app, service);
+  return app;
+}
+
+/** By default Fastify drops unknown keys and coerces bodies. Requests are judged as cupel.yaml is instead. */
+function useOwnSchemas(app: App): void {
+  app.setValidatorCompiler<TSchema>(({ schema, httpPart }) => (value) => {
+    const given: unknown = value ?? {};
+    const faults = faultsOf(schema, given, { coerced: httpPart !== 'body' });
+    return faults.length > 0 ? { error: faultError('invalid_request', faults) } : { value: given };
+  });
+  app.setSerializerCompiler(() => (value) => JSON.stringify(value));
+  const parseJson = app.getDefaultJsonParser('error', 'error');
+  app.removeAllContentTypeParsers();
+  // Many clients name a content type even when they send nothing.
+  app.addContentTypeParser<string>('application/json', { parseAs: 'string' }, (request, body, done) =>
+    body === '' ? done(null, undefined) : void parseJson(request, body, done),
+  );
+}
+
+function endWaitsOnClose(app: App): void {
+  const closing = new AbortController();
+  setMaxListeners(0, closing.signal);
+  app.addHook('preClose', async () => closing.abort());
+  app.decorateReply('interrupted', function interrupted(this: FastifyReply) {
+    const controller = new AbortController();
+    const abort = (): void => controller.abort();
+    closing.signal.addEventListener('abort', abort, { signal: controller.signal });
+    this.raw.once('close', abort);
+    return controller.signal;
+  });
+}

@@ -1,0 +1,95 @@
+import { buildGraph } from '../definitions/graph.ts';
+import { type Definitions, KINDS, noDefinitions, readDefinitions } from '../definitions/store.ts';
+import { type Config, readConfig } from '../platform/config.ts';
+import { checkServer, selectOne, withConnection } from '../platform/connection.ts';
+import { asCupelError } from '../platform/database-errors.ts';
+import { Database } from '../platform/database.ts';
+import { CupelError, faultError } from '../platform/errors.ts';
+import { locateDatabase } from '../platform/locate-database.ts';
+import { pendingMigrations } from '../platform/migrate.ts';
+import { count } from '../platform/wording.ts';
+import { loadProject } from '../projects/load.ts';
+import { admit, entriesOf } from '../projects/revise.ts';
+import { sectionOf } from '../projects/schemas.ts';
+import { resolveLinks } from '../sources/files/paths.ts';
+import { kindOf } from '../sources/registry.ts';
+import { EXIT } from './exit.ts';
+import { printable, styled } from './terminal.ts';
+
+/** Runs one examination and prints its result. Returns whether it passed. */
+type Examine = (subject: string, examination: () => Promise<string>) => Promise<boolean>;
+
+/** Applies no project and no migration. */
+export async function doctorCommand(path: string | undefined): Promise<number> {
+  let problems = 0;
+  const examine: Examine = async (subject, examination) => {
+    const { passed, text } = await examination().then(
+      (finding) => ({ passed: true, text: finding }),
+      (error: unknown) => ({ passed: false, text: asCupelError(error).message }),
+    );
+    if (!passed) problems++;
+    console.log(
+      `${styled(process.stdout, passed ? 'green' : 'red', passed ? '✓' : '✗')} ${subject}: ${printable(text, { keepLines: true })}`,
+    );
+    return passed;
+  };
+
+  const config = readConfig(process.env);
+  for (const root of config.fileRoots) await examine('CUPEL_FILE_ROOTS', () => resolveLinks(root));
+  const server = await locateDatabase(config).catch(
+    (error: unknown) => void examine('Database', () => Promise.reject(error)),
+  );
+  let database: Database | undefined;
+  try {
+    await (server &&
+      examine('Database', async () => {
+        const { finding, isCurrent } = await examineDatabase(config, server.url);
+        if (isCurrent) database = await Database.open(server.url, 1);
+        return finding;
+      }));
+    const definitions = database ? await readDefinitions(database.catalog) : noDefinitions();
+    if (path !== undefined) await examine('Project', () => addProject(definitions, path, database));
+    for (const source of database ? definitions.source.values() : []) {
+      await examine(`Source ${source.name}`, () => kindOf(source.spec).test({ database: database!, source }));
+    }
+  } finally {
+    await database?.close();
+    await server?.release();
+  }
+  console.log(problems === 0 ? '\nNo problems found.' : `\n${count(problems, 'problem')} found.`);
+  return problems === 0 ? EXIT.succeeded : EXIT.failed;
+}
+
+function examineDatabase({ databaseUrl, home }: Config, url: string): Promise<{ finding: string; isCurrent: boolean }> {
+  return withConnection(url, async (client) => {
+    const version = await checkServer(client);
+    const { allowed } = await selectOne<{ allowed: boolean }>(
+      client,
+      `SELECT has_database_privilege(current_database(), 'CREATE') AS allowed`,
+    );
+    if (!allowed)
+      throw new CupelError(
+        'invalid_setting',
+        `${client.user} may not create schemas. Run: GRANT CREATE ON DATABASE "${client.database}" TO "${client.user}".`,
+      );
+    const pending = await pendingMigrations(client);
+    const place = `${client.host}:${client.port}/${client.database}${databaseUrl ? '' : `, private, in ${home}`}`;
+    const rest =
+      pending.length > 0
+        ? ` The next start applies ${count(pending.length, 'migration')}; sources can be tried after that.`
+        : '';
+    return { finding: `Postgres ${version} at ${place}.${rest}`, isCurrent: pending.length === 0 };
+  });
+}
+
+async function addProject(definitions: Definitions, path: string, database: Database | undefined): Promise<string> {
+  const { name, folder, project } = await loadProject(path);
+  for (const kind of KINDS) {
+    for (const [key, { project: owner }] of definitions[kind]) if (owner === name) definitions[kind].delete(key);
+    for (const [key, spec] of Object.entries(project[sectionOf(kind)] ?? {}))
+      entriesOf(definitions, kind).set(key, await admit(kind, key, spec, name, { folder }));
+  }
+  const { faults } = buildGraph(definitions, { stored: (await database?.catalog.stream.findMany()) ?? [] });
+  if (faults.length > 0) throw faultError('invalid_definition', faults);
+  return `${name} in ${folder} is valid.`;
+}

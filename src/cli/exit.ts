@@ -1,0 +1,38 @@
+import { codeOf, type ErrorCode } from '../platform/errors.ts';
+import { printable } from './terminal.ts';
+
+export const EXIT = { succeeded: 0, failed: 1, badUsage: 2, blocked: 3 } as const;
+
+const BAD_USAGE: readonly string[] = [
+  'invalid_request',
+  'invalid_definition',
+  'invalid_setting',
+  'owned_by_project',
+  'path_not_found',
+] satisfies ErrorCode[];
+
+/** Runs a command and sets the exit code. Only an error that nobody foresaw is shown with its stack. */
+export async function exitWith(command: () => Promise<number>): Promise<void> {
+  // A reader such as `head` may leave early.
+  process.stdout.on('error', (error) => {
+    if (codeOf(error) !== 'EPIPE') throw error;
+  });
+  try {
+    process.exitCode = await command();
+  } catch (thrown) {
+    const error = (await import('../platform/database-errors.ts')).asCupelError(thrown);
+    console.error(error.code === 'internal' ? thrown : printable(error.message, { keepLines: true }));
+    process.exitCode = BAD_USAGE.includes(error.code) ? EXIT.badUsage : EXIT.failed;
+  }
+}
+
+/** Calls `stop` on the first Ctrl-C or SIGTERM. A second ends the process at once. Returns how to stop listening. */
+export function onStopSignal(stop: () => void): () => void {
+  const forget = (): void => void process.off('SIGINT', listener).off('SIGTERM', listener);
+  const listener = (): void => {
+    forget();
+    stop();
+  };
+  process.on('SIGINT', listener).on('SIGTERM', listener);
+  return forget;
+}

@@ -1,0 +1,47 @@
+#!/usr/bin/env node
+import { Command, CommanderError, Option } from 'commander';
+import { VERSION } from '../platform/package.ts';
+import { EXIT, exitWith } from './exit.ts';
+
+// Each command is imported when it is called, so that none pays for the others' start-up.
+const program = new Command('cupel')
+  .version(VERSION)
+  .description('Refines data through bronze, silver and gold in Postgres.')
+  .exitOverride();
+
+program
+  .command('run')
+  .description('apply a project, or load a folder or file of data, and run it')
+  .argument('<path>', 'a project folder, a data folder or a data file')
+  .option('--json', 'print the run as JSON')
+  .option('--select <names...>', 'refine only the groups of these tables and models')
+  .option('--full-refresh', 'rebuild even what has not changed')
+  .option('--force', 'override the default gates')
+  .action((path, options) => exitWith(async () => (await import('./run.ts')).runCommand(path, options)));
+
+program
+  .command('serve')
+  .description('start the service')
+  .argument('[path]', 'a project to apply, without running it')
+  .addOption(new Option('--role <role>', 'what this process does').choices(['all', 'api', 'worker']).default('all'))
+  .action((path, options) => exitWith(async () => (await import('./serve.ts')).serveCommand(path, options)));
+
+program
+  .command('sql')
+  .description('query the warehouse')
+  .argument('<query>', 'SQL')
+  .option('--json', 'print the rows as JSON')
+  .action((query, options) => exitWith(async () => (await import('./sql.ts')).sqlCommand(query, options)));
+
+program
+  .command('doctor')
+  .description('check the database, paths and sources, and say how to fix each problem')
+  .argument('[path]', 'a project to check too')
+  .action((path) => exitWith(async () => (await import('./doctor.ts')).doctorCommand(path)));
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (!(error instanceof CommanderError)) throw error;
+  process.exitCode = error.exitCode === 0 ? EXIT.succeeded : EXIT.badUsage;
+}

@@ -1,0 +1,73 @@
+import { readConfig } from '../platform/config.ts';
+import { applyProject } from '../projects/apply.ts';
+import { loadProject, type LocalProject } from '../projects/load.ts';
+import { watchRun } from '../runs/read.ts';
+import type { Run, RunRequest } from '../runs/schemas.ts';
+import { openService, type Service } from '../runs/service.ts';
+import { cancelRun, triggerRun } from '../runs/trigger.ts';
+import { startWorkers } from '../runs/workers.ts';
+import { EXIT, onStopSignal } from './exit.ts';
+import { progressPrinter } from './progress.ts';
+import { summaryOf } from './summary.ts';
+
+export interface RunOptions {
+  json?: boolean;
+  select?: string[];
+  fullRefresh?: boolean;
+  force?: boolean;
+}
+
+export async function runCommand(path: string, options: RunOptions): Promise<number> {
+  const config = readConfig(process.env);
+  const project = await loadProject(path);
+  const service = await openService(config, 'warn');
+  try {
+    await applyLocalProject(service, project);
+    await startWorkers(service);
+    const { status, error } = await runProject(service, project, options);
+    if (status === 'succeeded' || status === 'blocked') return EXIT[status];
+    return error?.code === 'invalid_definition' ? EXIT.badUsage : EXIT.failed;
+  } finally {
+    await service.close();
+  }
+}
+
+export async function applyLocalProject({ database }: Service, { name, folder, project }: LocalProject): Promise<void> {
+  const { orphaned, removed } = await applyProject(database, name, project, {
+    actor: localActor(),
+    origin: { folder },
+  });
+  if (removed.length > 0 && orphaned.length > 0) {
+    console.error(
+      `Nothing defines ${orphaned.join(', ')} any more. Such a table stays until it is deleted with drop=true.`,
+    );
+  }
+}
+
+/** Runs what a project defines, with progress on standard error and the result on standard output. */
+export async function runProject(service: Service, { project }: LocalProject, options: RunOptions): Promise<Run> {
+  const own = [
+    ...Object.keys(project.tables ?? {}).map((name) => `silver.${name}`),
+    ...Object.keys(project.models ?? {}).map((name) => `gold.${name}`),
+  ];
+  const request: RunRequest = {
+    ...(options.select ? { select: options.select } : { sources: Object.keys(project.sources ?? {}), select: own }),
+    ...(options.fullRefresh && { full_refresh: true }),
+    ...(options.force && { force: true }),
+  };
+  const id = await triggerRun(service, request, { actor: localActor() });
+  const forget = onStopSignal(() => void cancelRun(service, id).catch(() => undefined));
+  const show = progressPrinter(process.stderr);
+  let run: Run | undefined;
+  try {
+    for await (run of watchRun(service, id)) if (!options.json) show(run);
+  } finally {
+    forget();
+  }
+  console.log(options.json ? JSON.stringify(run, null, 2) : `\n${await summaryOf(service.database, run!)}`);
+  return run!;
+}
+
+function localActor(): string {
+  return process.env.USER ? `cli:${process.env.USER}` : 'cli';
+}

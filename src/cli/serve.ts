@@ -1,0 +1,72 @@
+import { type Config, readConfig } from '../platform/config.ts';
+import { codeOf, CupelError, messageOf } from '../platform/errors.ts';
+import { loadProject, type LocalProject } from '../projects/load.ts';
+import { openService, type Service } from '../runs/service.ts';
+import { startWorkers } from '../runs/workers.ts';
+import { EXIT, onStopSignal } from './exit.ts';
+import { applyLocalProject } from './run.ts';
+
+export interface ServeOptions {
+  role: 'all' | 'api' | 'worker';
+  /** Called once the project is applied and the port is taken. */
+  whenReady?(service: Service, project: LocalProject | undefined): Promise<void>;
+  /** Shown on screen, although it was set rather than made. */
+  shownKey?: string;
+}
+
+export async function serveCommand(
+  path: string | undefined,
+  { role, whenReady, shownKey }: ServeOptions,
+): Promise<number> {
+  const project = path === undefined ? undefined : await loadProject(path);
+  const config = readConfig(process.env);
+  if (project && config.fileRoots.length === 0) config.fileRoots = [project.folder];
+  const service = await openService(config, whenReady ? 'warn' : 'info');
+  const stopped = new Promise<void>((resolve) => onStopSignal(resolve));
+  let api: Api | undefined;
+  try {
+    if (project) await applyLocalProject(service, project);
+    if (role !== 'worker') api = await startApi(service);
+    if (role !== 'api') await startWorkers(service);
+    await whenReady?.(service, project);
+    console.log(api ? banner(api, shownKey) : 'Cupel is working on runs.');
+    await stopped;
+    return EXIT.succeeded;
+  } finally {
+    await api?.close();
+    await service.close();
+  }
+}
+
+interface Api {
+  address: string;
+  newKey: string | undefined;
+  close(): Promise<void>;
+}
+
+async function startApi(service: Service): Promise<Api> {
+  const [{ buildApi }, { ensureAdminKey }] = await Promise.all([import('../api/server.ts'), import('../api/keys.ts')]);
+  const { host, port } = service.config;
+  const app = await buildApi(service);
+  const address = await app
+    .listen({ host, port })
+    .catch((error: unknown) => Promise.reject(listenError(error, service.config)));
+  return { address, newKey: await ensureAdminKey(service), close: () => app.close() };
+}
+
+function listenError(error: unknown, { host, port }: Config): CupelError {
+  const cause = codeOf(error) === 'EADDRINUSE' ? 'something else already listens there' : messageOf(error);
+  return new CupelError(
+    'invalid_setting',
+    `Cannot listen on ${host}:${port}: ${cause}. Choose another CUPEL_PORT or CUPEL_HOST.`,
+  );
+}
+
+function banner({ address, newKey }: Api, shownKey: string | undefined): string {
+  const key = newKey ? `${newKey}  (shown only this once)` : shownKey;
+  return [
+    `\nCupel is serving at ${address}`,
+    `  Swagger UI  ${address}/docs`,
+    ...(key ? [`  Key         ${key}`] : []),
+  ].join('\n');
+}

@@ -1,0 +1,67 @@
+import type { Database } from '../platform/database.ts';
+import { count } from '../platform/wording.ts';
+import type { Run, Step } from '../runs/schemas.ts';
+import { alignColumns, printable, seconds, styled } from './terminal.ts';
+
+const COUNTS = ['out', 'inserted', 'updated', 'deleted', 'flagged', 'quarantined', 'duplicates', 'superseded'] as const;
+
+/** What a run did to each table, which rules it found broken, and how it ended. */
+export async function summaryOf(database: Database, run: Run): Promise<string> {
+  const findings = await database.catalog.check.findMany({
+    where: { run_id: run.id, status: { in: ['flagged', 'overridden'] } },
+    orderBy: [{ table_name: 'desc' }, { name: 'asc' }],
+  });
+  const rules = findings.map(({ table_name, name, failing_rows, status }) => [
+    table_name,
+    name,
+    status === 'overridden' ? 'forced' : (failing_rows ?? 0).toLocaleString('en-US'),
+  ]);
+  const waiting = run.steps
+    .filter(({ message }) => message?.startsWith('Waiting'))
+    .map(({ node, message }) => `${node}: ${message}`);
+  const sections = [
+    tableOf(run.steps),
+    rules.length > 0 ? alignColumns([['table', 'rule', 'rows'], ...rules], (column) => column === 2) : [],
+    waiting,
+    run.error ? [printable(run.error.message, { keepLines: true })] : [],
+    [verdictOf(run)],
+  ];
+  return sections
+    .filter((lines) => lines.length > 0)
+    .map((lines) => lines.join('\n'))
+    .join('\n\n');
+}
+
+function tableOf(steps: Step[]): string[] {
+  // A load is worth a line only if it set rows aside; the rest of it shows in its table.
+  const shown = steps.filter(
+    ({ status, node, rows }) =>
+      status === 'succeeded' && (node.startsWith('bronze.') ? rows.quarantined : rows.out !== undefined),
+  );
+  if (shown.length === 0) return [];
+  const layers = ['bronze', 'silver', 'gold'];
+  const sortKey = ({ node }: Step): string => `${layers.indexOf(node.split('.')[0]!)}${node}`;
+  const counts = COUNTS.filter((name) => name === 'out' || shown.some(({ rows }) => rows[name]));
+  const lines = shown
+    .toSorted((a, b) => (sortKey(a) < sortKey(b) ? -1 : 1))
+    .map(({ node, rows }) => [
+      node,
+      ...counts.map((name) => (rows[name] || name === 'out' ? rows[name]!.toLocaleString('en-US') : '')),
+    ]);
+  return alignColumns(
+    [['table', ...counts.map((name) => (name === 'out' ? 'rows' : name))], ...lines],
+    (column) => column > 0,
+  );
+}
+
+function verdictOf({ status, steps, created_at, finished_at }: Run): string {
+  const built = steps.filter(({ node }) => /^(silver|gold)\./.test(node));
+  const published = built.filter((step) => step.status === 'succeeded').length;
+  const word = styled(
+    process.stdout,
+    status === 'succeeded' ? 'green' : status === 'blocked' ? 'yellow' : 'red',
+    `Run ${status}`,
+  );
+  const rest = status === 'succeeded' ? `${built.length - published} unchanged` : 'the rest left as it was';
+  return `${word} in ${seconds(Date.parse(finished_at!) - Date.parse(created_at))}: ${count(published, 'table')} published, ${rest}.`;
+}

@@ -1,0 +1,2746 @@
+// Generated from openapi/openapi.json by `npm run generate`.
+
+export interface paths {
+    "/v1/sources": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the sources */
+        get: operations["listSources"];
+        put?: never;
+        /** Create a source */
+        post: operations["createSource"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sources/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a source */
+        get: operations["getSource"];
+        /** Create or replace a source */
+        put: operations["putSource"];
+        post?: never;
+        /** Delete a source */
+        delete: operations["deleteSource"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sources/{name}/files/{file}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Upload a file
+         * @description The body is the file itself, plain or gzipped. It supersedes any earlier file of the same name.
+         */
+        put: operations["uploadFile"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sources/{name}/test": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Try a source */
+        post: operations["testSource"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sources/{name}/discover": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Preview a source’s streams, names and types */
+        post: operations["discoverSource"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/tables": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the tables */
+        get: operations["listTables"];
+        put?: never;
+        /** Create a table */
+        post: operations["createTable"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/tables/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a table */
+        get: operations["getTable"];
+        /** Create or replace a table */
+        put: operations["putTable"];
+        post?: never;
+        /** Delete a table */
+        delete: operations["deleteTable"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/models": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the models */
+        get: operations["listModels"];
+        put?: never;
+        /** Create a model */
+        post: operations["createModel"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/models/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a model */
+        get: operations["getModel"];
+        /** Create or replace a model */
+        put: operations["putModel"];
+        post?: never;
+        /** Delete a model */
+        delete: operations["deleteModel"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/projects": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the projects */
+        get: operations["listProjects"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/projects/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a project */
+        get: operations["getProject"];
+        /**
+         * Apply a whole project
+         * @description Creates, updates and removes the project’s definitions, all or nothing. The body is a cupel.yaml, as JSON.
+         */
+        put: operations["applyProject"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/runs": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the runs, newest first */
+        get: operations["listRuns"];
+        put?: never;
+        /**
+         * Start a run
+         * @description Answers 200 with a run that has ended, whatever its status, and 202 with one that has not.
+         */
+        post: operations["triggerRun"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/runs/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a run */
+        get: operations["getRun"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/runs/{id}/events": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Follow a run
+         * @description Server-sent events: `step` with a Step as it changes, and `run` with the Run when its status does. It starts with the present state and ends with the run.
+         */
+        get: operations["followRun"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/runs/{id}/cancel": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Cancel a run
+         * @description A run that has already ended answers 409.
+         */
+        post: operations["cancelRun"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/audit/loads": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Each version of each file that has landed in bronze. */
+        get: operations["listLoads"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/audit/quarantine": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Rows that were set aside, as they arrived. */
+        get: operations["listQuarantine"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/audit/anomalies": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The published rows that break a rule, once for each rule. */
+        get: operations["listAnomalies"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/audit/checks": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The result of every rule, gate and comparison in every run. */
+        get: operations["listChecks"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/audit/drift": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Changes in the columns that sources deliver. */
+        get: operations["listDrift"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/audit/changes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Who changed a definition, discarded a load or forced a run. */
+        get: operations["listChanges"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/loads/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a load */
+        get: operations["getLoad"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/loads/{id}/discard": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Withdraw a load. From the next run on, the previous version of its file stands in for it */
+        post: operations["discardLoad"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/loads/{id}/restore": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Take back a discarded load */
+        post: operations["restoreLoad"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+}
+export type webhooks = Record<string, never>;
+export interface components {
+    schemas: {
+        /** FileStream */
+        FileStream: {
+            /** @description Such as orders*.csv. By default, the file named after the stream. */
+            glob?: string;
+            /**
+             * @description replace: the table mirrors what the stream holds now. append: each load adds its rows. merge: upsert by key.
+             * @enum {string}
+             */
+            mode?: "replace" | "append" | "merge";
+            /** @description For files without a byte order mark, such as windows-1252. By default UTF-8. */
+            encoding?: string;
+            /**
+             * @description By default it is detected.
+             * @enum {string}
+             */
+            delimiter?: "," | ";" | "\t" | "|";
+        };
+        /**
+         * FilesSourceState
+         * @description Files on the server’s disk.
+         */
+        FilesSourceState: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name: string;
+            project: string | null;
+            /** @constant */
+            kind: "files";
+            /** @description A folder or a file. Relative to cupel.yaml or, over the API, to the first of CUPEL_FILE_ROOTS. */
+            path: string;
+            /** @description By default each file is a stream, named after its stem. */
+            streams?: {
+                [key: string]: components["schemas"]["FileStream"];
+            };
+            /**
+             * @description replace: the table mirrors what the stream holds now. append: each load adds its rows. merge: upsert by key.
+             * @enum {string}
+             */
+            mode?: "replace" | "append" | "merge";
+            /** @description For files without a byte order mark, such as windows-1252. By default UTF-8. */
+            encoding?: string;
+            /**
+             * @description By default it is detected.
+             * @enum {string}
+             */
+            delimiter?: "," | ";" | "\t" | "|";
+        };
+        /**
+         * UploadSourceState
+         * @description Files sent to PUT /v1/sources/{name}/files/{file}.
+         */
+        UploadSourceState: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name: string;
+            project: string | null;
+            /** @constant */
+            kind: "upload";
+            /** @description By default each file is a stream, named after its stem. */
+            streams?: {
+                [key: string]: components["schemas"]["FileStream"];
+            };
+            /**
+             * @description replace: the table mirrors what the stream holds now. append: each load adds its rows. merge: upsert by key.
+             * @enum {string}
+             */
+            mode?: "replace" | "append" | "merge";
+            /** @description For files without a byte order mark, such as windows-1252. By default UTF-8. */
+            encoding?: string;
+            /**
+             * @description By default it is detected.
+             * @enum {string}
+             */
+            delimiter?: "," | ";" | "\t" | "|";
+        };
+        /**
+         * Problem
+         * @description An error, as in RFC 9457. Programs should go by `code`.
+         */
+        Problem: {
+            type: string;
+            title: string;
+            status: number;
+            /** @enum {string} */
+            code: "invalid_request" | "unauthorized" | "path_not_allowed" | "not_found" | "already_exists" | "owned_by_project" | "in_use" | "run_finished" | "idempotency_conflict" | "too_large" | "unsupported_media_type" | "invalid_definition" | "path_not_found" | "unreadable_file" | "sql_error" | "check_failed" | "shape_conflict" | "cancelled" | "invalid_setting" | "internal" | "file_changed" | "table_busy" | "run_lost" | "database_unavailable";
+            detail: string;
+            errors?: {
+                path: string;
+                message: string;
+                line?: number;
+                column?: number;
+            }[];
+        };
+        /**
+         * FilesSourceCreation
+         * @description Files on the server’s disk.
+         */
+        FilesSourceCreation: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name: string;
+            /** @constant */
+            kind: "files";
+            /** @description A folder or a file. Relative to cupel.yaml or, over the API, to the first of CUPEL_FILE_ROOTS. */
+            path: string;
+            /** @description By default each file is a stream, named after its stem. */
+            streams?: {
+                [key: string]: components["schemas"]["FileStream"];
+            };
+            /**
+             * @description replace: the table mirrors what the stream holds now. append: each load adds its rows. merge: upsert by key.
+             * @enum {string}
+             */
+            mode?: "replace" | "append" | "merge";
+            /** @description For files without a byte order mark, such as windows-1252. By default UTF-8. */
+            encoding?: string;
+            /**
+             * @description By default it is detected.
+             * @enum {string}
+             */
+            delimiter?: "," | ";" | "\t" | "|";
+        };
+        /**
+         * UploadSourceCreation
+         * @description Files sent to PUT /v1/sources/{name}/files/{file}.
+         */
+        UploadSourceCreation: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name: string;
+            /** @constant */
+            kind: "upload";
+            /** @description By default each file is a stream, named after its stem. */
+            streams?: {
+                [key: string]: components["schemas"]["FileStream"];
+            };
+            /**
+             * @description replace: the table mirrors what the stream holds now. append: each load adds its rows. merge: upsert by key.
+             * @enum {string}
+             */
+            mode?: "replace" | "append" | "merge";
+            /** @description For files without a byte order mark, such as windows-1252. By default UTF-8. */
+            encoding?: string;
+            /**
+             * @description By default it is detected.
+             * @enum {string}
+             */
+            delimiter?: "," | ";" | "\t" | "|";
+        };
+        /**
+         * FilesSourceReplacement
+         * @description Files on the server’s disk.
+         */
+        FilesSourceReplacement: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name?: string;
+            /** @constant */
+            kind: "files";
+            /** @description A folder or a file. Relative to cupel.yaml or, over the API, to the first of CUPEL_FILE_ROOTS. */
+            path: string;
+            /** @description By default each file is a stream, named after its stem. */
+            streams?: {
+                [key: string]: components["schemas"]["FileStream"];
+            };
+            /**
+             * @description replace: the table mirrors what the stream holds now. append: each load adds its rows. merge: upsert by key.
+             * @enum {string}
+             */
+            mode?: "replace" | "append" | "merge";
+            /** @description For files without a byte order mark, such as windows-1252. By default UTF-8. */
+            encoding?: string;
+            /**
+             * @description By default it is detected.
+             * @enum {string}
+             */
+            delimiter?: "," | ";" | "\t" | "|";
+        };
+        /**
+         * UploadSourceReplacement
+         * @description Files sent to PUT /v1/sources/{name}/files/{file}.
+         */
+        UploadSourceReplacement: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name?: string;
+            /** @constant */
+            kind: "upload";
+            /** @description By default each file is a stream, named after its stem. */
+            streams?: {
+                [key: string]: components["schemas"]["FileStream"];
+            };
+            /**
+             * @description replace: the table mirrors what the stream holds now. append: each load adds its rows. merge: upsert by key.
+             * @enum {string}
+             */
+            mode?: "replace" | "append" | "merge";
+            /** @description For files without a byte order mark, such as windows-1252. By default UTF-8. */
+            encoding?: string;
+            /**
+             * @description By default it is detected.
+             * @enum {string}
+             */
+            delimiter?: "," | ";" | "\t" | "|";
+        };
+        /** StreamPreview */
+        StreamPreview: {
+            name: string;
+            /** @description What it becomes if no table is declared for it. */
+            table: string;
+            files?: string[];
+            columns: {
+                name: string;
+                label: string;
+                type: string;
+            }[];
+        };
+        /** Published */
+        Published: {
+            rows: number | null;
+            columns: {
+                name: string;
+                type: string;
+            }[];
+        };
+        /** Reference */
+        Reference: {
+            /** @description The table whose key this points at. Without a schema, it is in the same layer. */
+            table: string;
+            /** @description For a key of several columns: the columns here, in its order. */
+            columns?: string[];
+            /**
+             * @description flag keeps the row and lists the rule in its _flags; quarantine sets it aside; block stops the publish.
+             * @enum {string}
+             */
+            then?: "flag" | "quarantine" | "block";
+            /** @description A percentage such as 5%, or a number of rows. Past it, the rule blocks. */
+            tolerate?: string | number;
+        };
+        /** Rule */
+        Rule: {
+            /** @description A SQL condition that is true for a bad row. NULL counts as false. */
+            when: string;
+            /**
+             * @description flag keeps the row and lists the rule in its _flags; quarantine sets it aside; block stops the publish.
+             * @enum {string}
+             */
+            then?: "flag" | "quarantine" | "block";
+            /** @description A percentage such as 5%, or a number of rows. Past it, the rule blocks. */
+            tolerate?: string | number;
+        };
+        /** ColumnSpec */
+        ColumnSpec: {
+            /** @description The header, or a list of the headers it has had. By default, the column’s own name. */
+            from?: string | string[];
+            /** @description One of text, integer, bigint, numeric, numeric(p,s), boolean, date, time, timestamp, timestamptz, uuid or jsonb. */
+            type?: string;
+            /** @description A SQL expression, in which `value` is the cell after its cast. */
+            using?: string;
+            /** @description Leave the column out of silver. Bronze keeps it. */
+            drop?: boolean;
+            /** @description Rows without a value are quarantined. */
+            required?: boolean;
+            accepted?: (string | number | boolean)[];
+            range?: {
+                /** @description A number, or a date or time as text. */
+                min?: number | string;
+                /** @description A number, or a date or time as text. */
+                max?: number | string;
+            };
+            unique?: boolean;
+            /**
+             * @description flag keeps the row and lists the rule in its _flags; quarantine sets it aside; block stops the publish.
+             * @enum {string}
+             */
+            then?: "flag" | "quarantine" | "block";
+            /** @description A percentage such as 5%, or a number of rows. Past it, the rule blocks. */
+            tolerate?: string | number;
+        };
+        /**
+         * TableState
+         * @description A silver table.
+         */
+        TableState: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name: string;
+            project: string | null;
+            published: components["schemas"]["Published"] | null;
+            /** @description It is published, but nothing defines it any more. */
+            orphaned: boolean;
+            /** @description A stream, as source.stream; or a source that has only one. */
+            from?: string;
+            /** @description Becomes the comment on the table. */
+            description?: string;
+            /** @description A column or a list of columns. Becomes the primary key. */
+            key?: string | string[];
+            indexes?: (string | string[])[];
+            /** @description By the column that holds the reference. */
+            references?: {
+                [key: string]: components["schemas"]["Reference"];
+            };
+            rules?: {
+                [key: string]: components["schemas"]["Rule"];
+            };
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            latest_by?: string;
+            /** @description Keep one of each set of identical rows. */
+            distinct?: boolean;
+            /** @description Undeclared columns pass through with inferred types. */
+            columns?: {
+                [key: string]: components["schemas"]["ColumnSpec"];
+            };
+            on_drift?: {
+                /** @enum {string} */
+                added?: "accept" | "ignore" | "block";
+                /** @enum {string} */
+                missing?: "block" | "accept";
+            };
+            gates?: {
+                /** @description A percentage, such as 5%. */
+                max_rejected?: string;
+                /** @description A percentage, such as 5%. */
+                max_shrink?: string;
+                allow_empty?: boolean;
+            };
+        };
+        /**
+         * TableCreation
+         * @description A silver table.
+         */
+        TableCreation: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name: string;
+            /** @description A stream, as source.stream; or a source that has only one. */
+            from: string;
+            /** @description Becomes the comment on the table. */
+            description?: string;
+            /** @description A column or a list of columns. Becomes the primary key. */
+            key?: string | string[];
+            indexes?: (string | string[])[];
+            /** @description By the column that holds the reference. */
+            references?: {
+                [key: string]: components["schemas"]["Reference"];
+            };
+            rules?: {
+                [key: string]: components["schemas"]["Rule"];
+            };
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            latest_by?: string;
+            /** @description Keep one of each set of identical rows. */
+            distinct?: boolean;
+            /** @description Undeclared columns pass through with inferred types. */
+            columns?: {
+                [key: string]: components["schemas"]["ColumnSpec"];
+            };
+            on_drift?: {
+                /** @enum {string} */
+                added?: "accept" | "ignore" | "block";
+                /** @enum {string} */
+                missing?: "block" | "accept";
+            };
+            gates?: {
+                /** @description A percentage, such as 5%. */
+                max_rejected?: string;
+                /** @description A percentage, such as 5%. */
+                max_shrink?: string;
+                allow_empty?: boolean;
+            };
+        };
+        /**
+         * TableReplacement
+         * @description A silver table.
+         */
+        TableReplacement: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name?: string;
+            /** @description A stream, as source.stream; or a source that has only one. */
+            from: string;
+            /** @description Becomes the comment on the table. */
+            description?: string;
+            /** @description A column or a list of columns. Becomes the primary key. */
+            key?: string | string[];
+            indexes?: (string | string[])[];
+            /** @description By the column that holds the reference. */
+            references?: {
+                [key: string]: components["schemas"]["Reference"];
+            };
+            rules?: {
+                [key: string]: components["schemas"]["Rule"];
+            };
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            latest_by?: string;
+            /** @description Keep one of each set of identical rows. */
+            distinct?: boolean;
+            /** @description Undeclared columns pass through with inferred types. */
+            columns?: {
+                [key: string]: components["schemas"]["ColumnSpec"];
+            };
+            on_drift?: {
+                /** @enum {string} */
+                added?: "accept" | "ignore" | "block";
+                /** @enum {string} */
+                missing?: "block" | "accept";
+            };
+            gates?: {
+                /** @description A percentage, such as 5%. */
+                max_rejected?: string;
+                /** @description A percentage, such as 5%. */
+                max_shrink?: string;
+                allow_empty?: boolean;
+            };
+        };
+        /** ColumnChecks */
+        ColumnChecks: {
+            /** @description Rows without a value are quarantined. */
+            required?: boolean;
+            accepted?: (string | number | boolean)[];
+            range?: {
+                /** @description A number, or a date or time as text. */
+                min?: number | string;
+                /** @description A number, or a date or time as text. */
+                max?: number | string;
+            };
+            unique?: boolean;
+            /**
+             * @description flag keeps the row and lists the rule in its _flags; quarantine sets it aside; block stops the publish.
+             * @enum {string}
+             */
+            then?: "flag" | "quarantine" | "block";
+            /** @description A percentage such as 5%, or a number of rows. Past it, the rule blocks. */
+            tolerate?: string | number;
+        };
+        /**
+         * ModelState
+         * @description A gold table or view.
+         */
+        ModelState: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name: string;
+            project: string | null;
+            published: components["schemas"]["Published"] | null;
+            /** @description It is published, but nothing defines it any more. */
+            orphaned: boolean;
+            /** @description One plain SELECT. In a project folder it may be in models/<name>.sql instead. */
+            sql?: string;
+            /** @enum {string} */
+            materialize?: "table" | "view";
+            /** @description Becomes the comment on the table. */
+            description?: string;
+            /** @description A column or a list of columns. Becomes the primary key. */
+            key?: string | string[];
+            indexes?: (string | string[])[];
+            /** @description By the column that holds the reference. */
+            references?: {
+                [key: string]: components["schemas"]["Reference"];
+            };
+            rules?: {
+                [key: string]: components["schemas"]["Rule"];
+            };
+            columns?: {
+                [key: string]: components["schemas"]["ColumnChecks"];
+            };
+            /** @description Columns whose sum must equal that of another column. Catches joins that fan out or drop rows. */
+            conserves?: {
+                [key: string]: string;
+            };
+        };
+        /**
+         * ModelCreation
+         * @description A gold table or view.
+         */
+        ModelCreation: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name: string;
+            /** @description One plain SELECT. In a project folder it may be in models/<name>.sql instead. */
+            sql: string;
+            /** @enum {string} */
+            materialize?: "table" | "view";
+            /** @description Becomes the comment on the table. */
+            description?: string;
+            /** @description A column or a list of columns. Becomes the primary key. */
+            key?: string | string[];
+            indexes?: (string | string[])[];
+            /** @description By the column that holds the reference. */
+            references?: {
+                [key: string]: components["schemas"]["Reference"];
+            };
+            rules?: {
+                [key: string]: components["schemas"]["Rule"];
+            };
+            columns?: {
+                [key: string]: components["schemas"]["ColumnChecks"];
+            };
+            /** @description Columns whose sum must equal that of another column. Catches joins that fan out or drop rows. */
+            conserves?: {
+                [key: string]: string;
+            };
+        };
+        /**
+         * ModelReplacement
+         * @description A gold table or view.
+         */
+        ModelReplacement: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name?: string;
+            /** @description One plain SELECT. In a project folder it may be in models/<name>.sql instead. */
+            sql: string;
+            /** @enum {string} */
+            materialize?: "table" | "view";
+            /** @description Becomes the comment on the table. */
+            description?: string;
+            /** @description A column or a list of columns. Becomes the primary key. */
+            key?: string | string[];
+            indexes?: (string | string[])[];
+            /** @description By the column that holds the reference. */
+            references?: {
+                [key: string]: components["schemas"]["Reference"];
+            };
+            rules?: {
+                [key: string]: components["schemas"]["Rule"];
+            };
+            columns?: {
+                [key: string]: components["schemas"]["ColumnChecks"];
+            };
+            /** @description Columns whose sum must equal that of another column. Catches joins that fan out or drop rows. */
+            conserves?: {
+                [key: string]: string;
+            };
+        };
+        /**
+         * FilesSource
+         * @description Files on the server’s disk.
+         */
+        FilesSource: {
+            /** @constant */
+            kind: "files";
+            /** @description A folder or a file. Relative to cupel.yaml or, over the API, to the first of CUPEL_FILE_ROOTS. */
+            path: string;
+            /** @description By default each file is a stream, named after its stem. */
+            streams?: {
+                [key: string]: components["schemas"]["FileStream"];
+            };
+            /**
+             * @description replace: the table mirrors what the stream holds now. append: each load adds its rows. merge: upsert by key.
+             * @enum {string}
+             */
+            mode?: "replace" | "append" | "merge";
+            /** @description For files without a byte order mark, such as windows-1252. By default UTF-8. */
+            encoding?: string;
+            /**
+             * @description By default it is detected.
+             * @enum {string}
+             */
+            delimiter?: "," | ";" | "\t" | "|";
+        };
+        /**
+         * UploadSource
+         * @description Files sent to PUT /v1/sources/{name}/files/{file}.
+         */
+        UploadSource: {
+            /** @constant */
+            kind: "upload";
+            /** @description By default each file is a stream, named after its stem. */
+            streams?: {
+                [key: string]: components["schemas"]["FileStream"];
+            };
+            /**
+             * @description replace: the table mirrors what the stream holds now. append: each load adds its rows. merge: upsert by key.
+             * @enum {string}
+             */
+            mode?: "replace" | "append" | "merge";
+            /** @description For files without a byte order mark, such as windows-1252. By default UTF-8. */
+            encoding?: string;
+            /**
+             * @description By default it is detected.
+             * @enum {string}
+             */
+            delimiter?: "," | ";" | "\t" | "|";
+        };
+        /**
+         * TableSpec
+         * @description A silver table.
+         */
+        TableSpec: {
+            /** @description A stream, as source.stream; or a source that has only one. */
+            from: string;
+            /** @description Becomes the comment on the table. */
+            description?: string;
+            /** @description A column or a list of columns. Becomes the primary key. */
+            key?: string | string[];
+            indexes?: (string | string[])[];
+            /** @description By the column that holds the reference. */
+            references?: {
+                [key: string]: components["schemas"]["Reference"];
+            };
+            rules?: {
+                [key: string]: components["schemas"]["Rule"];
+            };
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            latest_by?: string;
+            /** @description Keep one of each set of identical rows. */
+            distinct?: boolean;
+            /** @description Undeclared columns pass through with inferred types. */
+            columns?: {
+                [key: string]: components["schemas"]["ColumnSpec"];
+            };
+            on_drift?: {
+                /** @enum {string} */
+                added?: "accept" | "ignore" | "block";
+                /** @enum {string} */
+                missing?: "block" | "accept";
+            };
+            gates?: {
+                /** @description A percentage, such as 5%. */
+                max_rejected?: string;
+                /** @description A percentage, such as 5%. */
+                max_shrink?: string;
+                allow_empty?: boolean;
+            };
+        };
+        /**
+         * ModelSpec
+         * @description A gold table or view.
+         */
+        ModelSpec: {
+            /** @description One plain SELECT. In a project folder it may be in models/<name>.sql instead. */
+            sql: string;
+            /** @enum {string} */
+            materialize?: "table" | "view";
+            /** @description Becomes the comment on the table. */
+            description?: string;
+            /** @description A column or a list of columns. Becomes the primary key. */
+            key?: string | string[];
+            indexes?: (string | string[])[];
+            /** @description By the column that holds the reference. */
+            references?: {
+                [key: string]: components["schemas"]["Reference"];
+            };
+            rules?: {
+                [key: string]: components["schemas"]["Rule"];
+            };
+            columns?: {
+                [key: string]: components["schemas"]["ColumnChecks"];
+            };
+            /** @description Columns whose sum must equal that of another column. Catches joins that fan out or drop rows. */
+            conserves?: {
+                [key: string]: string;
+            };
+        };
+        /** Project */
+        Project: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            project?: string;
+            sources?: {
+                [key: string]: components["schemas"]["FilesSource"] | components["schemas"]["UploadSource"];
+            };
+            tables?: {
+                [key: string]: components["schemas"]["TableSpec"];
+            };
+            models?: {
+                [key: string]: components["schemas"]["ModelSpec"];
+            };
+        };
+        /** Applied */
+        Applied: {
+            created: string[];
+            updated: string[];
+            removed: string[];
+            /** @description Published tables that nothing defines any more. They stay until deleted with drop=true. */
+            orphaned: string[];
+        };
+        /** RunRequest */
+        RunRequest: {
+            /** @description Read only these sources, and refine the groups they feed. */
+            sources?: string[];
+            /** @description Refine only the groups of these tables and models, such as gold.fact_orders. */
+            select?: string[];
+            /** @description Rebuild even what has not changed. */
+            full_refresh?: boolean;
+            /** @description Override the default gates, but not your own rules. It is recorded. */
+            force?: boolean;
+        };
+        /**
+         * StepRows
+         * @description read = out + quarantined + duplicates + superseded. The last three are what the publish wrote.
+         */
+        StepRows: {
+            read?: number;
+            out?: number;
+            quarantined?: number;
+            duplicates?: number;
+            superseded?: number;
+            flagged?: number;
+            inserted?: number;
+            updated?: number;
+            deleted?: number;
+        };
+        /** Step */
+        Step: {
+            /** @example silver.orders */
+            node: string;
+            /** @enum {string} */
+            status: "running" | "succeeded" | "skipped" | "blocked" | "failed" | "cancelled";
+            rows: components["schemas"]["StepRows"];
+            message: string | null;
+            /** Format: date-time */
+            started_at: string;
+            duration_ms: number | null;
+        };
+        /** Run */
+        Run: {
+            /** Format: uuid */
+            id: string;
+            /** @enum {string} */
+            status: "queued" | "running" | "succeeded" | "blocked" | "failed" | "cancelled";
+            request: components["schemas"]["RunRequest"];
+            interval: {
+                /** Format: date-time */
+                start: string;
+                /** Format: date-time */
+                end: string;
+            } | null;
+            steps: components["schemas"]["Step"][];
+            error: {
+                code: string;
+                message: string;
+            } | null;
+            /** Format: date-time */
+            created_at: string;
+            started_at: string | null;
+            finished_at: string | null;
+        };
+        /**
+         * Load
+         * @description Each version of each file that has landed in bronze.
+         */
+        Load: {
+            id: number;
+            source: string;
+            stream: string;
+            file: string;
+            sha256: string;
+            bytes: number;
+            /** @enum {string} */
+            status: "pending" | "current" | "superseded" | "removed" | "discarded";
+            /** @description Whether the published tables were built from it. */
+            published: boolean;
+            rows_read: number;
+            rows_loaded: number;
+            rows_quarantined: number;
+            columns: {
+                name: string;
+                label: string;
+            }[];
+            run_id: string | null;
+            /** Format: date-time */
+            loaded_at: string;
+        };
+        /**
+         * QuarantinedRow
+         * @description Rows that were set aside, as they arrived.
+         */
+        QuarantinedRow: {
+            id: number;
+            /** @description With its schema, such as silver.orders. */
+            table_name: string;
+            rule: string;
+            reason: string;
+            load_id: number | null;
+            file: string | null;
+            line: number | null;
+            raw: string;
+            /** @description Found by a run that did not publish. */
+            blocked: boolean;
+            run_id: string | null;
+            /** Format: date-time */
+            found_at: string;
+        };
+        /**
+         * Anomaly
+         * @description The published rows that break a rule, once for each rule.
+         */
+        Anomaly: {
+            id: number;
+            /** @description With its schema, such as silver.orders. */
+            table_name: string;
+            rule: string;
+            column_name: string | null;
+            value: string | null;
+            record: {
+                [key: string]: string | null;
+            };
+            load_id: number | null;
+            file: string | null;
+            line: number | null;
+            /** @description Found by a run that did not publish. */
+            blocked: boolean;
+            /** Format: uuid */
+            run_id: string;
+            /** Format: date-time */
+            found_at: string;
+        };
+        /**
+         * Check
+         * @description The result of every rule, gate and comparison in every run.
+         */
+        Check: {
+            id: number;
+            /** Format: uuid */
+            run_id: string;
+            /** @description With its schema, such as silver.orders. */
+            table_name: string;
+            name: string;
+            /** @enum {string} */
+            status: "passed" | "flagged" | "failed" | "overridden";
+            failing_rows: number | null;
+            message: string | null;
+            samples: unknown[];
+            /** Format: date-time */
+            checked_at: string;
+        };
+        /**
+         * Drift
+         * @description Changes in the columns that sources deliver.
+         */
+        Drift: {
+            id: number;
+            /** Format: uuid */
+            run_id: string;
+            /** @description With its schema, such as silver.orders. */
+            table_name: string;
+            column_name: string | null;
+            change: string;
+            detail: string;
+            /** @description Found by a run that did not publish. */
+            blocked: boolean;
+            /** Format: date-time */
+            found_at: string;
+        };
+        /**
+         * Change
+         * @description Who changed a definition, discarded a load or forced a run.
+         */
+        Change: {
+            id: number;
+            actor: string;
+            action: string;
+            kind: string;
+            name: string;
+            before: unknown;
+            after: unknown;
+            /** Format: date-time */
+            changed_at: string;
+        };
+    };
+    responses: never;
+    parameters: never;
+    requestBodies: never;
+    headers: never;
+    pathItems: never;
+}
+export type $defs = Record<string, never>;
+export interface operations {
+    listSources: {
+        parameters: {
+            query?: {
+                /** @description 100 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: (components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"])[];
+                        next_cursor: string | null;
+                    };
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    createSource: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                /**
+                 * @example {
+                 *       "name": "example_scratch",
+                 *       "kind": "upload"
+                 *     }
+                 */
+                "application/json": components["schemas"]["FilesSourceCreation"] | components["schemas"]["UploadSourceCreation"];
+            };
+        };
+        responses: {
+            /** @description Default Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getSource: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long.
+                 * @example example_inbox
+                 */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    putSource: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long.
+                 * @example example_inbox
+                 */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                /**
+                 * @example {
+                 *       "kind": "upload"
+                 *     }
+                 */
+                "application/json": components["schemas"]["FilesSourceReplacement"] | components["schemas"]["UploadSourceReplacement"];
+            };
+        };
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"];
+                };
+            };
+            /** @description Default Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    deleteSource: {
+        parameters: {
+            query?: {
+                /** @description Drop its data too. Otherwise that stays, as orphaned. */
+                drop?: boolean;
+            };
+            header?: never;
+            path: {
+                /**
+                 * @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long.
+                 * @example example_scratch
+                 */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Deleted. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    uploadFile: {
+        parameters: {
+            query?: {
+                /** @description Also start a run for this source. */
+                run?: boolean;
+            };
+            header?: never;
+            path: {
+                /**
+                 * @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long.
+                 * @example example_inbox
+                 */
+                name: string;
+                /**
+                 * @description A file name, without a folder.
+                 * @example cities.csv
+                 */
+                file: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                /**
+                 * @example city,country,elevation_m
+                 *     Denver,US,1609
+                 *     Boston,US,43
+                 *     Lisbon,PT,2
+                 */
+                "text/csv": string;
+                "application/octet-stream": string;
+            };
+        };
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        load_id: number;
+                        run_id: string | null;
+                        /** @description This content was already loaded under this name. */
+                        skipped: boolean;
+                    };
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    testSource: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long.
+                 * @example example_inbox
+                 */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        /** @constant */
+                        ok: true;
+                        message: string;
+                    };
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    discoverSource: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long.
+                 * @example example_inbox
+                 */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        streams: components["schemas"]["StreamPreview"][];
+                    };
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listTables: {
+        parameters: {
+            query?: {
+                /** @description 100 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: components["schemas"]["TableState"][];
+                        next_cursor: string | null;
+                    };
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    createTable: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description A silver table. */
+        requestBody: {
+            content: {
+                /**
+                 * @example {
+                 *       "name": "example_scratch",
+                 *       "from": "example_inbox.cities",
+                 *       "key": [
+                 *         "city"
+                 *       ],
+                 *       "rules": {
+                 *         "high": {
+                 *           "when": "elevation_m > 1500",
+                 *           "then": "flag"
+                 *         }
+                 *       }
+                 *     }
+                 */
+                "application/json": components["schemas"]["TableCreation"];
+            };
+        };
+        responses: {
+            /** @description A silver table. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TableState"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getTable: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long.
+                 * @example example_cities
+                 */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A silver table. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TableState"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    putTable: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long.
+                 * @example example_cities
+                 */
+                name: string;
+            };
+            cookie?: never;
+        };
+        /** @description A silver table. */
+        requestBody: {
+            content: {
+                /**
+                 * @example {
+                 *       "from": "example_inbox.cities",
+                 *       "key": [
+                 *         "city"
+                 *       ],
+                 *       "rules": {
+                 *         "high": {
+                 *           "when": "elevation_m > 1500",
+                 *           "then": "flag"
+                 *         }
+                 *       }
+                 *     }
+                 */
+                "application/json": components["schemas"]["TableReplacement"];
+            };
+        };
+        responses: {
+            /** @description A silver table. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TableState"];
+                };
+            };
+            /** @description A silver table. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TableState"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    deleteTable: {
+        parameters: {
+            query?: {
+                /** @description Drop its data too. Otherwise that stays, as orphaned. */
+                drop?: boolean;
+            };
+            header?: never;
+            path: {
+                /**
+                 * @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long.
+                 * @example example_scratch
+                 */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Deleted. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listModels: {
+        parameters: {
+            query?: {
+                /** @description 100 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: components["schemas"]["ModelState"][];
+                        next_cursor: string | null;
+                    };
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    createModel: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description A gold table or view. */
+        requestBody: {
+            content: {
+                /**
+                 * @example {
+                 *       "name": "example_scratch",
+                 *       "sql": "SELECT country, count(*) AS cities FROM silver.example_cities GROUP BY country",
+                 *       "key": [
+                 *         "country"
+                 *       ]
+                 *     }
+                 */
+                "application/json": components["schemas"]["ModelCreation"];
+            };
+        };
+        responses: {
+            /** @description A gold table or view. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ModelState"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getModel: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long.
+                 * @example example_countries
+                 */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A gold table or view. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ModelState"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    putModel: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long.
+                 * @example example_countries
+                 */
+                name: string;
+            };
+            cookie?: never;
+        };
+        /** @description A gold table or view. */
+        requestBody: {
+            content: {
+                /**
+                 * @example {
+                 *       "sql": "SELECT country, count(*) AS cities FROM silver.example_cities GROUP BY country",
+                 *       "key": [
+                 *         "country"
+                 *       ]
+                 *     }
+                 */
+                "application/json": components["schemas"]["ModelReplacement"];
+            };
+        };
+        responses: {
+            /** @description A gold table or view. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ModelState"];
+                };
+            };
+            /** @description A gold table or view. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ModelState"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    deleteModel: {
+        parameters: {
+            query?: {
+                /** @description Drop its data too. Otherwise that stays, as orphaned. */
+                drop?: boolean;
+            };
+            header?: never;
+            path: {
+                /**
+                 * @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long.
+                 * @example example_scratch
+                 */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Deleted. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listProjects: {
+        parameters: {
+            query?: {
+                /** @description 100 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: components["schemas"]["Project"][];
+                        next_cursor: string | null;
+                    };
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getProject: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long.
+                 * @example example_calendar
+                 */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Project"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    applyProject: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long.
+                 * @example example_calendar
+                 */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                /**
+                 * @example {
+                 *       "models": {
+                 *         "example_days": {
+                 *           "sql": "SELECT day::date FROM generate_series(date '2026-01-01', '2026-12-31', '1 day') day",
+                 *           "key": [
+                 *             "day"
+                 *           ]
+                 *         }
+                 *       }
+                 *     }
+                 */
+                "application/json": components["schemas"]["Project"];
+            };
+        };
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Applied"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listRuns: {
+        parameters: {
+            query?: {
+                status?: "queued" | "running" | "succeeded" | "blocked" | "failed" | "cancelled";
+                /** @description 100 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: components["schemas"]["Run"][];
+                        next_cursor: string | null;
+                    };
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    triggerRun: {
+        parameters: {
+            query?: {
+                /**
+                 * @description Answer only when the run has ended.
+                 * @example true
+                 */
+                wait?: boolean;
+            };
+            header?: {
+                /** @description A repeat with the same key gets the same run. */
+                "idempotency-key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                /** @example {} */
+                "application/json": components["schemas"]["RunRequest"];
+            };
+        };
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Run"];
+                };
+            };
+            /** @description Default Response */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Run"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getRun: {
+        parameters: {
+            query?: {
+                /**
+                 * @description Answer only when the run has ended.
+                 * @example true
+                 */
+                wait?: boolean;
+            };
+            header?: never;
+            path: {
+                /**
+                 * @description A run’s id, or `latest`.
+                 * @example latest
+                 */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Run"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    followRun: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description A run’s id, or `latest`.
+                 * @example latest
+                 */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The events. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/event-stream": string;
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    cancelRun: {
+        parameters: {
+            query?: {
+                /**
+                 * @description Answer only when the run has ended.
+                 * @example true
+                 */
+                wait?: boolean;
+            };
+            header?: never;
+            path: {
+                /**
+                 * @description A run’s id, or `latest`.
+                 * @example latest
+                 */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Run"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listLoads: {
+        parameters: {
+            query?: {
+                source?: string;
+                stream?: string;
+                file?: string;
+                status?: "pending" | "current" | "superseded" | "removed" | "discarded";
+                run_id?: string;
+                /** @description 100 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: components["schemas"]["Load"][];
+                        next_cursor: string | null;
+                    };
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listQuarantine: {
+        parameters: {
+            query?: {
+                /** @description With its schema, such as silver.orders. */
+                table_name?: string;
+                rule?: string;
+                load_id?: number;
+                file?: string;
+                /** @description Found by a run that did not publish. */
+                blocked?: boolean;
+                run_id?: string;
+                /** @description 100 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: components["schemas"]["QuarantinedRow"][];
+                        next_cursor: string | null;
+                    };
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listAnomalies: {
+        parameters: {
+            query?: {
+                /** @description With its schema, such as silver.orders. */
+                table_name?: string;
+                rule?: string;
+                column_name?: string;
+                load_id?: number;
+                /** @description Found by a run that did not publish. */
+                blocked?: boolean;
+                run_id?: string;
+                /** @description 100 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: components["schemas"]["Anomaly"][];
+                        next_cursor: string | null;
+                    };
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listChecks: {
+        parameters: {
+            query?: {
+                /** @description With its schema, such as silver.orders. */
+                table_name?: string;
+                name?: string;
+                status?: "passed" | "flagged" | "failed" | "overridden";
+                run_id?: string;
+                /** @description 100 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: components["schemas"]["Check"][];
+                        next_cursor: string | null;
+                    };
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listDrift: {
+        parameters: {
+            query?: {
+                /** @description With its schema, such as silver.orders. */
+                table_name?: string;
+                change?: string;
+                /** @description Found by a run that did not publish. */
+                blocked?: boolean;
+                run_id?: string;
+                /** @description 100 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: components["schemas"]["Drift"][];
+                        next_cursor: string | null;
+                    };
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listChanges: {
+        parameters: {
+            query?: {
+                kind?: string;
+                name?: string;
+                action?: string;
+                actor?: string;
+                /** @description 100 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: components["schemas"]["Change"][];
+                        next_cursor: string | null;
+                    };
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getLoad: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @example 1 */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Each version of each file that has landed in bronze. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Load"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    discardLoad: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @example 1 */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Each version of each file that has landed in bronze. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Load"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    restoreLoad: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @example 1 */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Each version of each file that has landed in bronze. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Load"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+}

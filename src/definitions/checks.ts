@@ -1,0 +1,66 @@
+import Type, { type Static } from 'typebox';
+import { Closed, Name, Named, OneOrMore, Share } from './common.ts';
+
+export const Action = Type.Enum(['flag', 'quarantine', 'block'], {
+  type: 'string',
+  description:
+    'flag keeps the row and lists the rule in its _flags; quarantine sets it aside; block stops the publish.',
+});
+export type Action = Static<typeof Action>;
+
+export const Tolerance = Type.Union([Share, Type.Integer({ minimum: 0 })], {
+  description: 'A percentage such as 5%, or a number of rows. Past it, the rule blocks.',
+});
+export type Tolerance = Static<typeof Tolerance>;
+
+const consequence = { then: Type.Optional(Action), tolerate: Type.Optional(Tolerance) };
+
+const Rule = Closed(
+  {
+    when: Type.String({ description: 'A SQL condition that is true for a bad row. NULL counts as false.' }),
+    ...consequence,
+  },
+  { title: 'Rule' },
+);
+
+const Reference = Closed(
+  {
+    table: Type.String({
+      description: 'The table whose key this points at. Without a schema, it is in the same layer.',
+    }),
+    columns: Type.Optional(
+      Type.Array(Name, { minItems: 1, description: 'For a key of several columns: the columns here, in its order.' }),
+    ),
+    ...consequence,
+  },
+  { title: 'Reference' },
+);
+
+const Bound = Type.Union([Type.Number(), Type.String()], { description: 'A number, or a date or time as text.' });
+
+/** What can be asked of one column, in a table or a model. */
+export const columnChecks = {
+  required: Type.Optional(Type.Boolean({ description: 'Rows without a value are quarantined.' })),
+  accepted: Type.Optional(
+    Type.Array(
+      Type.Union([Type.String(), Type.Number(), Type.Boolean()], { description: 'A text, number or boolean.' }),
+      { minItems: 1 },
+    ),
+  ),
+  range: Type.Optional(Closed({ min: Type.Optional(Bound), max: Type.Optional(Bound) }, { minProperties: 1 })),
+  unique: Type.Optional(Type.Boolean()),
+  ...consequence,
+};
+export const ColumnChecks = Closed(columnChecks, { title: 'ColumnChecks' });
+export type ColumnChecks = Static<typeof ColumnChecks>;
+
+/** What tables and models both take. */
+export const relationSettings = {
+  description: Type.Optional(Type.String({ description: 'Becomes the comment on the table.' })),
+  key: Type.Optional(OneOrMore(Name, 'A column or a list of columns. Becomes the primary key.')),
+  indexes: Type.Optional(Type.Array(OneOrMore(Name, 'A column or a list of columns.'))),
+  references: Type.Optional(Named(Reference, { description: 'By the column that holds the reference.' })),
+  rules: Type.Optional(Named(Rule)),
+};
+const RelationSettings = Closed({ ...relationSettings, columns: Type.Optional(Named(ColumnChecks)) });
+export type RelationSettings = Static<typeof RelationSettings>;

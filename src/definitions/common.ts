@@ -1,0 +1,63 @@
+import Type, {
+  type Static,
+  type TObject,
+  type TProperties,
+  type TObjectOptions,
+  type TRecord,
+  type TSchema,
+  type TUnion,
+  type TArray,
+} from 'typebox';
+
+const NAME_PATTERN = '^[a-z][a-z0-9_]{0,62}$';
+
+export const Name = Type.String({
+  pattern: NAME_PATTERN,
+  description: 'A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long.',
+});
+
+/** An object that refuses keys it does not know. */
+export function Closed<Properties extends TProperties>(
+  properties: Properties,
+  options: TObjectOptions = {},
+): TObject<Properties> {
+  return Type.Object(properties, { ...options, additionalProperties: false });
+}
+
+/** Things by name. */
+export function Named<Value extends TSchema>(value: Value, options: TObjectOptions = {}): TRecord<'^.*$', Value> {
+  // `additionalProperties` rather than TypeBox's `patternProperties`, which OpenAPI tools do not understand.
+  const schema = Type.Unsafe({ ...options, type: 'object', propertyNames: Name, additionalProperties: value });
+  return schema as unknown as TRecord<'^.*$', Value>;
+}
+
+export function OneOrMore<Item extends TSchema>(item: Item, description: string): TUnion<[Item, TArray<Item>]> {
+  return Type.Union([item, Type.Array(item, { minItems: 1, uniqueItems: true })], { description });
+}
+
+export const Share = Type.String({
+  pattern: '^(100|\\d{1,2}(\\.\\d+)?) ?%$',
+  description: 'A percentage, such as 5%.',
+});
+
+export const Mode = Type.Enum(['replace', 'append', 'merge'], {
+  type: 'string',
+  description:
+    'replace: the table mirrors what the stream holds now. append: each load adds its rows. merge: upsert by key.',
+});
+export type Mode = Static<typeof Mode>;
+
+/** What the rest of Cupel needs to know of any source. Each kind adds its own settings. */
+export interface SourceSpec {
+  kind: string;
+  mode?: Mode;
+  streams?: Record<string, { mode?: Mode }>;
+}
+
+export function modeOf(source: SourceSpec, stream: string): Mode {
+  return source.streams?.[stream]?.mode ?? source.mode ?? 'replace';
+}
+
+export function fractionOf(share: string): number {
+  return Number.parseFloat(share) / 100;
+}

@@ -1,0 +1,114 @@
+import { groupBy, unique } from '../platform/collections.ts';
+import type { Fault } from '../platform/errors.ts';
+import { suggestion } from '../platform/wording.ts';
+import { positionOf } from '../sql/analyze.ts';
+import { type GraphNode, isView, modelNode, neighboursOf } from './nodes.ts';
+import { isForeignKey, type ReferenceRule } from './rules.ts';
+import { silverNodes, type StreamKnowledge } from './silver-nodes.ts';
+import type { Definitions } from './store.ts';
+
+export interface Graph {
+  /** Every node after its inputs. */
+  nodes: Map<string, GraphNode>;
+  /** What is wrong with the definitions. With any, `nodes` is incomplete. */
+  faults: Fault[];
+}
+
+/** Nodes that are published together or not at all. */
+export interface Group {
+  nodes: GraphNode[];
+  sources: string[];
+}
+
+/** Turns definitions into nodes, and finds every name that leads nowhere and every cycle. */
+export function buildGraph(definitions: Definitions, streams: StreamKnowledge): Graph {
+  const faults: Fault[] = [];
+  const models = [...definitions.model.values()].flatMap(({ name, spec }) => modelNode(name, spec, faults) ?? []);
+  const tables = silverNodes(definitions, streams, models.flatMap(neighboursOf), faults);
+  const nodes = new Map([...tables, ...models].map((node) => [node.id, node]));
+  // A definition that has a fault of its own is missing here, which is no fault of those that name it.
+  if (faults.length > 0) return { nodes, faults };
+  for (const node of nodes.values()) checkNames(node, nodes, faults);
+  return { nodes: inOrder(nodes, faults), faults };
+}
+
+/** Splits the graph wherever no source, dependency or reference ties it. */
+export function groupsOf({ nodes }: Graph): Group[] {
+  const leaders = new Map<string, string>();
+  const leaderOf = (id: string): string => {
+    let leader = id;
+    while (leaders.has(leader)) leader = leaders.get(leader)!;
+    if (leader !== id) leaders.set(id, leader);
+    return leader;
+  };
+  for (const node of nodes.values()) {
+    for (const tie of [...neighboursOf(node), ...(node.layer === 'silver' ? [node.stream.source] : [])]) {
+      if (leaderOf(tie) !== leaderOf(node.id)) leaders.set(leaderOf(node.id), leaderOf(tie));
+    }
+  }
+  return [...groupBy(nodes.values(), (node) => leaderOf(node.id)).values()].map((members) => ({
+    nodes: members,
+    sources: unique(members.flatMap((node) => (node.layer === 'silver' ? [node.stream.source] : []))),
+  }));
+}
+
+/** Points at where `node` names `input`: in its SQL if it does there. */
+function faultAtInput(node: GraphNode, input: string, message: string): Fault {
+  const mention = node.layer === 'gold' && node.query.relations.find(({ parts }) => parts.join('.') === input);
+  return mention
+    ? { path: `${node.path}.sql`, message, ...positionOf(node.query, mention) }
+    : { path: node.path, message };
+}
+
+function checkNames(node: GraphNode, nodes: Map<string, GraphNode>, faults: Fault[]): void {
+  const references = node.rules.filter((rule) => rule.test === 'reference');
+  for (const rule of references) checkReference(node, rule, nodes, faults);
+  const unqualified = node.layer === 'gold' ? node.query.relations.filter(({ parts }) => parts.length === 1) : [];
+  for (const name of unique(unqualified.map(({ parts }) => parts.join('.')))) {
+    const meant = [`gold.${name}`, `silver.${name}`].find((id) => nodes.has(id) && id !== node.id);
+    const advice = meant
+      ? `Did you mean "${meant}"?`
+      : `Name it with its schema. ${suggestion(name, [...nodes.keys()])}`;
+    faults.push(faultAtInput(node, name, `Unknown table "${name}". ${advice}`));
+  }
+  for (const input of node.inputs) {
+    if (nodes.has(input) || references.some((rule) => rule.parent === input)) continue;
+    faults.push(faultAtInput(node, input, `Unknown table "${input}". ${suggestion(input, [...nodes.keys()])}`));
+  }
+}
+
+function checkReference(node: GraphNode, rule: ReferenceRule, nodes: Map<string, GraphNode>, faults: Fault[]): void {
+  const refuse = (message: string): void => {
+    faults.push({ path: `${node.path}.references.${rule.name.replace(/_reference$/, '')}`, message });
+  };
+  const parent = nodes.get(rule.parent);
+  if (!parent) return refuse(`Unknown table "${rule.parent}". ${suggestion(rule.parent, [...nodes.keys()])}`);
+  if (parent.key.length === 0) return refuse(`${parent.id} has no key to refer to. Give it one.`);
+  if (parent.key.length !== rule.columns.length) {
+    return refuse(`The key of ${parent.id} is (${parent.key.join(', ')}). List as many columns under \`columns\`.`);
+  }
+  if (parent === node && rule.action === 'quarantine') {
+    return refuse('A reference to its own table cannot quarantine, as that would orphan more rows. Use flag or block.');
+  }
+  if (isForeignKey(rule) && isView(parent) && !isView(node))
+    refuse(`${parent.id} is a view, which a foreign key cannot refer to.`);
+}
+
+function inOrder(nodes: Map<string, GraphNode>, faults: Fault[]): Map<string, GraphNode> {
+  const ordered = new Map<string, GraphNode>();
+  const trail: string[] = [];
+  const visit = (node: GraphNode): void => {
+    if (ordered.has(node.id)) return;
+    trail.push(node.id);
+    for (const input of node.inputs) {
+      if (trail.includes(input)) {
+        const cycle = [node.id, ...trail.slice(trail.indexOf(input))].join(' → ');
+        faults.push(faultAtInput(node, input, `These depend on each other in a cycle: ${cycle}.`));
+      } else if (nodes.has(input)) visit(nodes.get(input)!);
+    }
+    trail.pop();
+    ordered.set(node.id, node);
+  };
+  for (const node of nodes.values()) visit(node);
+  return ordered;
+}

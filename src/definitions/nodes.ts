@@ -1,0 +1,137 @@
+import { listOf, unique } from '../platform/collections.ts';
+import type { Fault } from '../platform/errors.ts';
+import { fingerprint } from '../platform/hash.ts';
+import { analyzeExpression, analyzeQuery, type UserSql } from '../sql/analyze.ts';
+import { SqlFault } from '../sql/position.ts';
+import type { RelationSettings } from './checks.ts';
+import type { Mode } from './common.ts';
+import type { ModelSpec } from './model.ts';
+import { DUPLICATE_KEY, foreignKeysIn, isForeignKey, type Rule, rulesOf } from './rules.ts';
+import type { TableSpec } from './table.ts';
+
+export interface StreamRef {
+  source: string;
+  name: string;
+  /** The name of its table in bronze, and in silver unless a table is declared for it. */
+  table: string;
+  mode: Mode;
+}
+
+interface NodeBase {
+  /** Such as `silver.orders`. */
+  id: string;
+  /** Where it is defined, such as `tables.orders`, for messages. */
+  path: string;
+  key: string[];
+  rules: Rule[];
+  /** Every piece of the user's SQL in it, by where it is defined. */
+  userSql: Map<string, UserSql>;
+  /** The nodes whose rows decide this one's, or whether it may be published. They are built first. */
+  inputs: string[];
+  /** A hash of its definition. */
+  definition: string;
+}
+
+export interface TableNode extends NodeBase {
+  layer: 'silver';
+  spec: TableSpec;
+  stream: StreamRef;
+}
+
+export interface ModelNode extends NodeBase {
+  layer: 'gold';
+  spec: ModelSpec;
+  query: UserSql;
+}
+
+/** A table or view that Cupel builds. */
+export type GraphNode = TableNode | ModelNode;
+
+export function isView(node: GraphNode): boolean {
+  return node.layer === 'gold' && node.spec.materialize === 'view';
+}
+
+/** Whether a relation is one that only Cupel may create. */
+export function isManaged([schema, name]: string[]): boolean {
+  return name !== undefined && (schema === 'silver' || schema === 'gold');
+}
+
+/** The nodes that must be built or published with `node`: its inputs, and the parents of its foreign keys. */
+export function neighboursOf(node: GraphNode): string[] {
+  return unique([...node.inputs, ...foreignKeysIn(node.rules).map((rule) => rule.parent)]);
+}
+
+export function tableNode(name: string, spec: TableSpec, stream: StreamRef, faults: Fault[]): TableNode {
+  const base = nodeBase('silver', name, spec, faults);
+  for (const [column, { using }] of Object.entries(spec.columns ?? {})) {
+    if (using !== undefined) addSql(base, `columns.${column}.using`, () => analyzeExpression(using), faults);
+  }
+  if (base.key.length === 0 && stream.mode === 'merge') {
+    faults.push({
+      path: `${base.path}.key`,
+      message: `The stream ${stream.source}.${stream.name} has mode merge, so its table needs a key.`,
+    });
+  }
+  if (base.key.length === 0 && spec.latest_by) {
+    faults.push({
+      path: `${base.path}.latest_by`,
+      message: 'It chooses between rows with one key, so the table needs a key.',
+    });
+  }
+  return { ...base, layer: 'silver', spec, stream };
+}
+
+export function modelNode(name: string, spec: ModelSpec, faults: Fault[]): ModelNode | undefined {
+  const base = nodeBase('gold', name, spec, faults);
+  const query = addSql(base, 'sql', () => analyzeQuery(spec.sql), faults);
+  if (spec.materialize === 'view') {
+    const refuse = (message: string): number =>
+      faults.push({ path: base.path, message: `${message} Use materialize: table.` });
+    if (spec.indexes) refuse('A view cannot have indexes.');
+    for (const rule of base.rules) {
+      if (rule.action === 'quarantine')
+        refuse(`A view cannot set rows aside, as ${rule.name} would. Give it another \`then\`.`);
+    }
+  }
+  if (!query) return undefined;
+  const read = query.relations.filter(({ parts }) => isManaged(parts)).map(({ parts }) => parts.join('.'));
+  const conserved = Object.values(spec.conserves ?? {}).map((column) => column.slice(0, column.lastIndexOf('.')));
+  return { ...base, layer: 'gold', spec, query, inputs: unique([...read, ...conserved, ...base.inputs]) };
+}
+
+function nodeBase(layer: 'silver' | 'gold', name: string, spec: RelationSettings, faults: Fault[]): NodeBase {
+  const id = `${layer}.${name}`;
+  const rules = rulesOf(spec, layer);
+  const parents = rules.flatMap((rule) => (rule.test === 'reference' && !isForeignKey(rule) ? [rule.parent] : []));
+  const node: NodeBase = {
+    id,
+    path: `${layer === 'silver' ? 'tables' : 'models'}.${name}`,
+    key: listOf(spec.key),
+    rules,
+    userSql: new Map(),
+    inputs: unique(parents).filter((parent) => parent !== id),
+    definition: fingerprint(spec),
+  };
+  for (const [rule, { when }] of Object.entries(spec.rules ?? {})) {
+    addSql(node, `rules.${rule}.when`, () => analyzeExpression(when), faults);
+    if (rule === DUPLICATE_KEY || rule.endsWith('_cast') || rules.filter((other) => other.name === rule).length > 1) {
+      faults.push({
+        path: `${node.path}.rules.${rule}`,
+        message: 'Cupel uses this name for one of its own rules. Choose another.',
+      });
+    }
+  }
+  return node;
+}
+
+function addSql(node: NodeBase, place: string, analyze: () => UserSql, faults: Fault[]): UserSql | undefined {
+  try {
+    const sql = analyze();
+    node.userSql.set(place, sql);
+    return sql;
+  } catch (error) {
+    if (!(error instanceof SqlFault)) throw error;
+    faults.push({ path: `${node.path}.${place}`, message: error.message, ...error.position });
+    return undefined;
+  }
+}

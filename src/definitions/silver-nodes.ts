@@ -1,0 +1,80 @@
+import type { Fault } from '../platform/errors.ts';
+import { suggestion } from '../platform/wording.ts';
+import { sqlName } from '../sql/naming.ts';
+import { modeOf } from './common.ts';
+import { type StreamRef, type TableNode, tableNode } from './nodes.ts';
+import type { Definitions } from './store.ts';
+
+export interface StreamKnowledge {
+  /** The streams that have yielded data. */
+  stored: { source: string; name: string; table_name: string }[];
+  /** By source, the streams it has right now. Of any other source, a stream that is named is taken to be on its way. */
+  listed?: Map<string, string[]>;
+}
+
+export function defaultTableName(source: string, stream: string, taken?: ReadonlySet<string>): string {
+  return sqlName(`${source}_${stream}`, taken);
+}
+
+/** The stream that a table's `from` names. A source alone stands for its only stream. */
+export function streamOf(from: string, definitions: Definitions): { source: string; name: string } {
+  const [source = '', name] = from.split('.');
+  const declared = Object.keys(definitions.source.get(source)?.spec.streams ?? {});
+  return { source, name: name ?? (declared.length === 1 ? declared[0]! : source) };
+}
+
+/** A node for each declared table, and one for each stream that none of them reads. `wanted` are the models' inputs. */
+export function silverNodes(
+  definitions: Definitions,
+  { stored, listed }: StreamKnowledge,
+  wanted: string[],
+  faults: Fault[],
+): TableNode[] {
+  const storedTables = new Map(stored.map(({ source, name, table_name }) => [`${source}.${name}`, table_name]));
+  const streams = new Map<string, StreamRef>();
+  const open = new Set<string>();
+  const add = (source: string, name: string): void => {
+    const table = storedTables.get(`${source}.${name}`) ?? defaultTableName(source, name);
+    streams.set(`${source}.${name}`, { source, name, table, mode: modeOf(definitions.source.get(source)!.spec, name) });
+  };
+  for (const { name: source, spec } of definitions.source.values()) {
+    const yielded = stored.filter((stream) => stream.source === source).map((stream) => stream.name);
+    // A source that declares its streams has no others.
+    for (const name of spec.streams ? Object.keys(spec.streams) : [...yielded, ...(listed?.get(source) ?? [])])
+      add(source, name);
+    if (!spec.streams && !listed?.has(source)) open.add(source);
+  }
+
+  const read = new Set<string>();
+  const declared = [...definitions.table.values()].flatMap(({ name, spec }) => {
+    const from = streamOf(spec.from, definitions);
+    const id = `${from.source}.${from.name}`;
+    if (open.has(from.source)) add(from.source, from.name);
+    read.add(id);
+    const stream = streams.get(id);
+    if (stream) return [tableNode(name, spec, stream, faults)];
+    const message = definitions.source.has(from.source)
+      ? `Unknown stream "${spec.from}". ${suggestion(
+          spec.from,
+          [...streams.keys()].filter((other) => other.startsWith(`${from.source}.`)),
+        )}`
+      : `Unknown source "${from.source}". ${suggestion(from.source, [...definitions.source.keys()])}`;
+    faults.push({ path: `tables.${name}.from`, message });
+    return [];
+  });
+
+  const tables = new Set([...definitions.table.keys(), ...[...streams.values()].map((stream) => stream.table)]);
+  for (const id of wanted) {
+    const source = [...open].find((name) => id.startsWith(`silver.${name}_`));
+    if (source && !tables.has(id.slice('silver.'.length))) add(source, id.slice(`silver.${source}_`.length));
+  }
+
+  const implicit = [...streams].flatMap(([from, stream]) => {
+    if (read.has(from)) return [];
+    if (!definitions.table.has(stream.table)) return [tableNode(stream.table, { from }, stream, faults)];
+    const message = `The stream ${from} becomes this table. Declare a table for that stream too, or choose another name.`;
+    faults.push({ path: `tables.${stream.table}`, message });
+    return [];
+  });
+  return [...declared, ...implicit];
+}

@@ -1,0 +1,52 @@
+import type { Catalog } from '../platform/database.ts';
+import { CupelError } from '../platform/errors.ts';
+import { suggestion } from '../platform/wording.ts';
+import type { SourceSpec } from './common.ts';
+import type { ModelSpec } from './model.ts';
+import type { TableSpec } from './table.ts';
+
+export interface Specs {
+  source: SourceSpec;
+  table: TableSpec;
+  model: ModelSpec;
+}
+export type Kind = keyof Specs;
+export const KINDS: readonly Kind[] = ['source', 'table', 'model'];
+
+export interface Definition<Spec = Specs[Kind]> {
+  name: string;
+  spec: Spec;
+  /** The project that owns it, if it came with one. */
+  project: string | null;
+  /** For a source defined over the API: the folder that its files must stay inside. */
+  root: string | null;
+}
+
+/** Everything that is defined. There is one warehouse, so there is one of these. */
+export type Definitions = { [K in Kind]: Map<string, Definition<Specs[K]>> };
+
+export function noDefinitions(): Definitions {
+  return { source: new Map(), table: new Map(), model: new Map() };
+}
+
+export async function readDefinitions(catalog: Catalog): Promise<Definitions> {
+  const definitions = noDefinitions();
+  for (const { kind, name, spec, project, root } of await catalog.definition.findMany({ orderBy: { name: 'asc' } })) {
+    // Specs were validated before they were stored.
+    (definitions[kind as Kind] as Map<string, unknown>).set(name, { name, spec, project, root });
+  }
+  return definitions;
+}
+
+export async function findSource(catalog: Catalog, name: string): Promise<Definition<SourceSpec>> {
+  const found = await catalog.definition.findUnique({ where: { kind_name: { kind: 'source', name } } });
+  if (!found) throw notDefined('source', name, await readDefinitions(catalog));
+  return { name, spec: found.spec as unknown as SourceSpec, project: found.project, root: found.root };
+}
+
+export function notDefined(kind: Kind, name: string, definitions: Definitions): CupelError {
+  return new CupelError(
+    'not_found',
+    `There is no ${kind} "${name}". ${suggestion(name, [...definitions[kind].keys()])}`,
+  );
+}

@@ -1,0 +1,54 @@
+import Type, { type Static } from 'typebox';
+import { columnChecks, relationSettings } from './checks.ts';
+import { Closed, Name, Named, OneOrMore, Share } from './common.ts';
+
+const ColumnType = Type.String({
+  pattern:
+    '^(text|integer|bigint|numeric(\\([1-9]\\d{0,2}, ?\\d{1,3}\\))?|boolean|date|time|timestamp|timestamptz|uuid|jsonb)$',
+  description:
+    'One of text, integer, bigint, numeric, numeric(p,s), boolean, date, time, timestamp, timestamptz, uuid or jsonb.',
+});
+
+const ColumnSpec = Closed(
+  {
+    from: Type.Optional(
+      OneOrMore(Type.String(), 'The header, or a list of the headers it has had. By default, the column’s own name.'),
+    ),
+    type: Type.Optional(ColumnType),
+    using: Type.Optional(
+      Type.String({ description: 'A SQL expression, in which `value` is the cell after its cast.' }),
+    ),
+    drop: Type.Optional(Type.Boolean({ description: 'Leave the column out of silver. Bronze keeps it.' })),
+    ...columnChecks,
+  },
+  { title: 'ColumnSpec' },
+);
+export type ColumnSpec = Static<typeof ColumnSpec>;
+
+export const TableSpec = Closed(
+  {
+    from: Type.String({
+      pattern: '^[a-z][a-z0-9_]*(\\.[a-z][a-z0-9_]*)?$',
+      description: 'A stream, as source.stream; or a source that has only one.',
+    }),
+    ...relationSettings,
+    latest_by: Type.Optional(Name),
+    distinct: Type.Optional(Type.Boolean({ description: 'Keep one of each set of identical rows.' })),
+    columns: Type.Optional(Named(ColumnSpec, { description: 'Undeclared columns pass through with inferred types.' })),
+    on_drift: Type.Optional(
+      Closed({
+        added: Type.Optional(Type.Enum(['accept', 'ignore', 'block'], { type: 'string' })),
+        missing: Type.Optional(Type.Enum(['block', 'accept'], { type: 'string' })),
+      }),
+    ),
+    gates: Type.Optional(
+      Closed({
+        max_rejected: Type.Optional(Share),
+        max_shrink: Type.Optional(Share),
+        allow_empty: Type.Optional(Type.Boolean()),
+      }),
+    ),
+  },
+  { title: 'TableSpec', description: 'A silver table.' },
+);
+export type TableSpec = Static<typeof TableSpec>;

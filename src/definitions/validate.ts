@@ -1,0 +1,92 @@
+import { Ajv, type ErrorObject, type ValidateFunction } from 'ajv';
+import formats from 'ajv-formats';
+import type { Static, TSchema } from 'typebox';
+import { groupBy } from '../platform/collections.ts';
+import { type ErrorCode, type Fault, faultError } from '../platform/errors.ts';
+import { suggestion } from '../platform/wording.ts';
+
+function createAjv(coerceTypes: boolean): Ajv {
+  const ajv = new Ajv({
+    allErrors: true,
+    verbose: true,
+    discriminator: true,
+    strict: false,
+    validateSchema: false,
+    coerceTypes,
+  });
+  formats.default(ajv, ['uuid', 'date-time', 'date', 'uri']);
+  return ajv;
+}
+
+const exact = createAjv(false);
+const coercing = createAjv(true);
+
+/** The faults of a YAML document or a request. Only text from a URL is `coerced`, in place, to the schema's types. */
+export function faultsOf(schema: TSchema, value: unknown, { coerced = false } = {}): Fault[] {
+  // Ajv compiles a schema once, on first use.
+  const check: ValidateFunction = (coerced ? coercing : exact).compile(schema);
+  if (check(value)) return unstorableText(value, '');
+  const byPlace = groupBy(check.errors ?? [], (error) => error.instancePath);
+  return [...byPlace].flatMap(([pointer, errors]) => {
+    const path = pointer.slice(1).replaceAll('/', '.').replaceAll('~1', '/').replaceAll('~0', '~');
+    // A value that fits no branch of a union gets an error from each. The union's own says it best.
+    const union = errors.find((error) => error.keyword === 'anyOf');
+    const deeper = [...byPlace.keys()].some((other) => other.startsWith(`${pointer}/`));
+    const telling = union ? (deeper ? [] : [union]) : errors.filter((error) => error.keyword !== 'propertyNames');
+    const unknownKeyFirst = telling.toSorted(
+      (a, b) => Number(b.keyword === 'additionalProperties') - Number(a.keyword === 'additionalProperties'),
+    );
+    return unknownKeyFirst.map((error) => describe(error, path));
+  });
+}
+
+export function validate<Schema extends TSchema>(schema: Schema, value: unknown, code: ErrorCode): Static<Schema> {
+  const faults = faultsOf(schema, value);
+  if (faults.length > 0) throw faultError(code, faults);
+  return value as Static<Schema>;
+}
+
+function describe({ keyword, params, parentSchema, data, message, propertyName }: ErrorObject, path: string): Fault {
+  const below = (key: string): string => (path ? `${path}.${key}` : key);
+  const description: string | undefined = parentSchema?.description;
+  const expected = description ? `Expected ${description[0]!.toLowerCase()}${description.slice(1)}` : `It ${message}.`;
+  switch (keyword) {
+    case 'additionalProperties': {
+      const key: string = params.additionalProperty;
+      return {
+        path: below(key),
+        message: `Unknown key "${key}". ${suggestion(key, Object.keys(parentSchema?.properties ?? {}))}`,
+      };
+    }
+    case 'required':
+      return { path: below(params.missingProperty), message: 'This is required.' };
+    case 'discriminator': {
+      const kinds: string[] = parentSchema?.oneOf.map(
+        (branch: { properties: { kind: { const: string } } }) => branch.properties.kind.const,
+      );
+      const given = typeof params.tagValue === 'string' ? `Unknown kind "${params.tagValue}". ` : 'This is required. ';
+      return { path: below('kind'), message: `${given}The kinds are ${kinds.join(', ')}.` };
+    }
+    case 'enum':
+      return { path, message: `${JSON.stringify(data)} is not one of ${params.allowedValues.join(', ')}.` };
+    case 'pattern':
+    case 'anyOf':
+      return {
+        path: propertyName ? below(propertyName) : path,
+        message: `${JSON.stringify(data)} is not valid. ${expected}`,
+      };
+    default:
+      return { path, message: `It ${message}.` };
+  }
+}
+
+/** JSON can carry a NUL or half a surrogate pair; Postgres cannot store them. */
+function unstorableText(value: unknown, path: string): Fault[] {
+  if (typeof value === 'string') {
+    return /[\0\p{Surrogate}]/u.test(value) ? [{ path, message: 'It holds a NUL or a broken Unicode character.' }] : [];
+  }
+  if (!value || typeof value !== 'object') return [];
+  return Object.entries(value).flatMap(([key, child]) =>
+    unstorableText(key, path).concat(unstorableText(child, path ? `${path}.${key}` : key)),
+  );
+}

@@ -1,0 +1,52 @@
+import { availableParallelism, homedir } from 'node:os';
+import path from 'node:path';
+import { CupelError } from './errors.ts';
+
+export interface Config {
+  /** Without it, Cupel keeps a private Postgres in `home`. */
+  databaseUrl: string | undefined;
+  home: string;
+  host: string;
+  port: number;
+  adminKey: string | undefined;
+  /** The folders that API callers may name. */
+  fileRoots: string[];
+  /** How many steps this process runs at once, each on its own connection. */
+  concurrency: number;
+  logLevel: string | undefined;
+}
+
+const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'];
+
+export function readConfig(env: NodeJS.ProcessEnv): Config {
+  const databaseUrl = env.DATABASE_URL || undefined;
+  if (databaseUrl && !/^postgres(ql)?:\/\//.test(databaseUrl)) {
+    throw new CupelError('invalid_setting', 'DATABASE_URL must look like postgres://user:password@host:5432/database.');
+  }
+  const logLevel = env.CUPEL_LOG_LEVEL || undefined;
+  if (logLevel && !LOG_LEVELS.includes(logLevel)) {
+    throw new CupelError('invalid_setting', `CUPEL_LOG_LEVEL must be one of ${LOG_LEVELS.join(', ')}.`);
+  }
+  return {
+    databaseUrl,
+    home: path.resolve(env.CUPEL_HOME || path.join(homedir(), '.cupel')),
+    host: env.CUPEL_HOST || '127.0.0.1',
+    port: wholeNumber(env, 'CUPEL_PORT', 0, 65_535) ?? 4600,
+    adminKey: env.CUPEL_ADMIN_KEY || undefined,
+    fileRoots: (env.CUPEL_FILE_ROOTS ?? '')
+      .split(path.delimiter)
+      .filter(Boolean)
+      .map((root) => path.resolve(root)),
+    concurrency: wholeNumber(env, 'CUPEL_CONCURRENCY', 1, 64) ?? Math.min(availableParallelism() + 1, 8),
+    logLevel,
+  };
+}
+
+function wholeNumber(env: NodeJS.ProcessEnv, name: string, min: number, max: number): number | undefined {
+  const text = env[name];
+  if (!text) return undefined;
+  if (!/^\d+$/.test(text) || Number(text) < min || Number(text) > max) {
+    throw new CupelError('invalid_setting', `${name} must be a whole number from ${min} to ${max}, not "${text}".`);
+  }
+  return Number(text);
+}

@@ -1,0 +1,122 @@
+import pg from 'pg';
+import { connectionError } from './database-errors.ts';
+import { CupelError } from './errors.ts';
+
+/** One connection. Whoever is handed one may run several statements on it, in order. */
+export type Session = pg.ClientBase;
+/** A connection or a pool, for single statements. */
+export type Queryable = Pick<pg.Pool, 'query'>;
+
+const OLDEST_SUPPORTED = 15;
+
+/** Fixed per session, so that no default of the server or role changes what a value means. */
+const SESSION_SETTINGS = {
+  TimeZone: 'UTC',
+  DateStyle: 'ISO,YMD',
+  IntervalStyle: 'postgres',
+  standard_conforming_strings: 'on',
+  extra_float_digits: '1',
+  default_transaction_isolation: 'read\\ committed',
+  jit: 'off',
+};
+
+export function connectionOptions(url: string, settings: Record<string, string> = {}): pg.ClientConfig {
+  // pg lets an `options` parameter in the URL replace ours, so it is moved in front of them.
+  const [address = '', query] = url.split('?');
+  const parameters = new URLSearchParams(query);
+  const own = parameters.get('options') ?? '';
+  parameters.delete('options');
+  const fixed = Object.entries({ ...SESSION_SETTINGS, ...settings }).map(([name, value]) => `-c ${name}=${value}`);
+  return {
+    connectionString: parameters.size > 0 ? `${address}?${parameters.toString()}` : address,
+    options: [own, ...fixed].join(' '),
+    application_name: 'cupel',
+    keepAlive: true,
+  };
+}
+
+/** Opens a single connection, or says why it cannot. */
+export async function connect(url: string): Promise<pg.Client> {
+  let client: pg.Client;
+  try {
+    client = new pg.Client({ ...connectionOptions(url), connectionTimeoutMillis: 10_000 });
+  } catch {
+    throw new CupelError(
+      'invalid_setting',
+      'DATABASE_URL is not a valid URL. Characters such as @, / and # in its password must be percent-encoded.',
+    );
+  }
+  // The query in flight is rejected with the same error; unheard, the event would end the process.
+  client.on('error', () => undefined);
+  await client.connect().catch((error: unknown) => {
+    throw connectionError(error, client);
+  });
+  return client;
+}
+
+export async function withConnection<Result>(
+  url: string,
+  use: (client: pg.Client) => Promise<Result>,
+): Promise<Result> {
+  const client = await connect(url);
+  try {
+    return await use(client);
+  } finally {
+    await client.end();
+  }
+}
+
+/** Refuses a server that Cupel cannot work on, and returns its version. */
+export async function checkServer(session: Session): Promise<string> {
+  const { version, encoding } = await selectOne<{ version: string; encoding: string }>(
+    session,
+    `SELECT current_setting('server_version') AS version, current_setting('server_encoding') AS encoding`,
+  );
+  if (Number.parseInt(version) < OLDEST_SUPPORTED) {
+    throw new CupelError('invalid_setting', `Cupel needs Postgres ${OLDEST_SUPPORTED} or later; this is ${version}.`);
+  }
+  if (encoding !== 'UTF8') {
+    throw new CupelError(
+      'invalid_setting',
+      `The database's encoding is ${encoding}, which cannot hold all text. Use one created with ENCODING 'UTF8'.`,
+    );
+  }
+  return version;
+}
+
+export async function select<Row extends pg.QueryResultRow>(
+  on: Queryable,
+  text: string,
+  values?: unknown[],
+): Promise<Row[]> {
+  return (await on.query<Row>(text, values)).rows;
+}
+
+/** For a query that always yields one row. */
+export async function selectOne<Row extends pg.QueryResultRow>(
+  on: Queryable,
+  text: string,
+  values?: unknown[],
+): Promise<Row> {
+  const [row] = await select<Row>(on, text, values);
+  if (!row) throw new Error(`No row from: ${text}`);
+  return row;
+}
+
+/** Runs a statement and returns how many rows it wrote. */
+export async function write(on: Queryable, text: string, values?: unknown[]): Promise<number> {
+  return (await on.query(text, values)).rowCount ?? 0;
+}
+
+export async function transaction<Result>(session: Session, body: () => Promise<Result>): Promise<Result> {
+  await session.query('BEGIN');
+  try {
+    const result = await body();
+    await session.query('COMMIT');
+    return result;
+  } catch (error) {
+    // If this fails too the connection is gone, and with it the transaction.
+    await session.query('ROLLBACK').catch(() => undefined);
+    throw error;
+  }
+}

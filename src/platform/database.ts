@@ -1,0 +1,136 @@
+import { PrismaPg } from '@prisma/adapter-pg';
+import PQueue from 'p-queue';
+import pg from 'pg';
+import { checkServer, connectionOptions, type Session, withConnection } from './connection.ts';
+import { type Prisma, PrismaClient } from './generated/client.ts';
+import { migrate } from './migrate.ts';
+
+/** Prisma, or one of its transactions. */
+export type Catalog = Prisma.TransactionClient;
+
+const STEP_SETTINGS = {
+  work_mem: '256MB',
+  maintenance_work_mem: '256MB',
+  // Steps already run side by side; parallel workers only add to the total work.
+  max_parallel_workers_per_gather: '0',
+  max_parallel_maintenance_workers: '0',
+  // Enough to plan the models that follow. Autovacuum takes a full sample later.
+  default_statistics_target: '10',
+  // What a step writes counts only once a later, synchronous commit refers to it, and that one flushes both.
+  synchronous_commit: 'off',
+  statement_timeout: '0',
+};
+
+export interface StepOptions {
+  signal?: AbortSignal;
+  /** Among waiting steps, the highest starts first. */
+  priority?: number;
+}
+
+/** Postgres, with separate connections for short queries, for heavy steps and for locks, so none starves another. */
+export class Database {
+  readonly url: string;
+  readonly pool: pg.Pool;
+  readonly catalog: PrismaClient;
+  readonly #stepPool: pg.Pool;
+  readonly #lockPool: pg.Pool;
+  readonly #steps: PQueue;
+  readonly #backends = new WeakMap<Session, number>();
+
+  static async open(url: string, concurrency: number): Promise<Database> {
+    await withConnection(url, async (client) => {
+      await checkServer(client);
+      await migrate(client);
+    });
+    return new Database(url, concurrency);
+  }
+
+  private constructor(url: string, concurrency: number) {
+    this.url = url;
+    this.pool = createPool(connectionOptions(url), 8);
+    this.#stepPool = createPool(connectionOptions(url, STEP_SETTINGS), concurrency);
+    this.#lockPool = createPool(connectionOptions(url, { work_mem: '64MB', statement_timeout: '0' }), 24);
+    this.#steps = new PQueue({ concurrency });
+    this.catalog = new PrismaClient({
+      adapter: new PrismaPg(this.pool),
+      transactionOptions: { maxWait: 60_000, timeout: 120_000 },
+    });
+  }
+
+  /** Runs heavy work on a connection of its own, once a slot is free. */
+  step<Result>(work: (session: Session) => Promise<Result>, { signal, priority }: StepOptions = {}): Promise<Result> {
+    return this.#steps.add(() => this.#borrow(this.#stepPool, work, signal), { priority: priority ?? 0 });
+  }
+
+  /**
+   * Holds the named locks, across all processes, while `work` runs. They live and die with the session that `work`
+   * is given, so whatever it commits there was committed under them.
+   */
+  locked<Result>(names: string[], work: (session: Session) => Promise<Result>, signal?: AbortSignal): Promise<Result> {
+    return this.#borrow(
+      this.#lockPool,
+      async (session) => {
+        // Taken in one order by everyone, so that two holders cannot deadlock.
+        await session.query('SELECT pg_advisory_lock(hashtextextended(name, 0)) FROM unnest($1::text[]) name', [
+          names.toSorted(),
+        ]);
+        try {
+          return await work(session);
+        } finally {
+          await session.query('SELECT pg_advisory_unlock_all()').catch(() => undefined);
+        }
+      },
+      signal,
+    );
+  }
+
+  /** A catalog transaction that takes turns with all others of the same name. */
+  inTurn<Result>(name: string, work: (catalog: Catalog) => Promise<Result>): Promise<Result> {
+    return this.catalog.$transaction(async (catalog) => {
+      await catalog.$executeRaw`SELECT pg_advisory_xact_lock(hashtextextended(${name}, 0))`;
+      return work(catalog);
+    });
+  }
+
+  async close(): Promise<void> {
+    await this.catalog.$disconnect();
+    await Promise.all([this.pool.end(), this.#stepPool.end(), this.#lockPool.end()]);
+  }
+
+  async #borrow<Result>(
+    pool: pg.Pool,
+    work: (session: Session) => Promise<Result>,
+    signal?: AbortSignal,
+  ): Promise<Result> {
+    signal?.throwIfAborted();
+    const session = await pool.connect();
+    // Ending the backend stops the work even between two statements, which a cancel request would miss.
+    const terminate = (): void => {
+      this.pool.query('SELECT pg_terminate_backend($1)', [this.#backends.get(session)]).catch(() => undefined);
+    };
+    let clean = false;
+    try {
+      if (!this.#backends.has(session)) {
+        this.#backends.set(session, (await session.query('SELECT pg_backend_pid() AS pid')).rows[0].pid);
+      }
+      signal?.throwIfAborted();
+      signal?.addEventListener('abort', terminate);
+      const result = await work(session);
+      clean = !signal?.aborted;
+      return result;
+    } catch (error) {
+      throw signal?.aborted ? signal.reason : error;
+    } finally {
+      signal?.removeEventListener('abort', terminate);
+      session.release(!clean);
+    }
+  }
+}
+
+function createPool(options: pg.ClientConfig, max: number): pg.Pool {
+  const pool = new pg.Pool({ ...options, max, idleTimeoutMillis: 60_000 });
+  // A broken connection fails its query and leaves the pool. Unheard, these events would end the process.
+  pool.on('error', () => undefined);
+  pool.on('connect', (client) => client.on('error', () => undefined));
+  return pool;
+}

@@ -1,0 +1,71 @@
+/** Every error code that callers can meet, with its HTTP status. Codes are stable; messages are not. */
+export const ERROR_STATUS = {
+  invalid_request: 400,
+  unauthorized: 401,
+  path_not_allowed: 403,
+  not_found: 404,
+  already_exists: 409,
+  owned_by_project: 409,
+  in_use: 409,
+  run_finished: 409,
+  idempotency_conflict: 409,
+  too_large: 413,
+  unsupported_media_type: 415,
+  invalid_definition: 422,
+  path_not_found: 422,
+  unreadable_file: 422,
+  sql_error: 422,
+  check_failed: 422,
+  shape_conflict: 409,
+  cancelled: 409,
+  invalid_setting: 500,
+  internal: 500,
+  file_changed: 503,
+  table_busy: 503,
+  run_lost: 503,
+  database_unavailable: 503,
+} as const;
+
+export type ErrorCode = keyof typeof ERROR_STATUS;
+
+/** One fault in a request or definition, and where it is. */
+export interface Fault {
+  path: string;
+  message: string;
+  line?: number;
+  column?: number;
+}
+
+/** An error whose message is written for the user: it names the cause and, where there is one, the fix. */
+export class CupelError extends Error {
+  readonly code: ErrorCode;
+  readonly faults: Fault[];
+
+  constructor(code: ErrorCode, message: string, options: { faults?: Fault[]; cause?: unknown } = {}) {
+    super(message, { cause: options.cause });
+    this.code = code;
+    this.faults = options.faults ?? [];
+  }
+
+  /** Whether trying again, with nothing changed, may succeed. */
+  get passing(): boolean {
+    return ERROR_STATUS[this.code] === 503;
+  }
+}
+
+export function faultError(code: ErrorCode, faults: Fault[]): CupelError {
+  const lines = faults.map(({ path, message, line, column }) => {
+    const place = line === undefined ? path : `${path}, line ${line}, column ${column}`;
+    return place ? `${place}: ${message}` : message;
+  });
+  return new CupelError(code, lines.join('\n'), { faults });
+}
+
+/** The `code` of a Node system error or the SQLSTATE of a Postgres error. */
+export function codeOf(error: unknown): string | undefined {
+  return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message || (codeOf(error) ?? error.name) : String(error);
+}

@@ -1,0 +1,76 @@
+import { execFileSync, spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { chown, cp, open, rename } from 'node:fs/promises';
+import path from 'node:path';
+import { text } from 'node:stream/consumers';
+import { sha256 } from '../hash.ts';
+
+interface Account {
+  uid: number;
+  gid: number;
+}
+
+/** Runs Postgres's programs on one folder. Postgres refuses to run as root, so root lends it another account. */
+export class Programs {
+  /** The folder, as the programs must name it. */
+  readonly folder: string;
+  readonly #realFolder: string;
+  readonly #binaries: string;
+  readonly #account: Account | undefined;
+
+  static async for(folder: string, binaries: string): Promise<Programs> {
+    if (process.getuid?.() !== 0) return new Programs(folder, binaries, undefined);
+    const account = unprivilegedAccount();
+    await chown(folder, account.uid, account.gid);
+    return new Programs(folder, await withinReach(binaries, account), account);
+  }
+
+  private constructor(folder: string, binaries: string, account: Account | undefined) {
+    // The account may not pass through a parent such as /root, but it can follow a descriptor that it inherits.
+    this.folder = account && process.platform === 'linux' ? '/proc/self/fd/3' : folder;
+    this.#realFolder = folder;
+    this.#binaries = binaries;
+    this.#account = account;
+  }
+
+  /** Lets the programs read a file that this process wrote. */
+  async handOver(file: string): Promise<void> {
+    if (this.#account) await chown(file, this.#account.uid, this.#account.gid);
+  }
+
+  async run(program: 'initdb' | 'pg_ctl', args: string[]): Promise<{ ok: boolean; errors: string }> {
+    const folder = await open(this.#realFolder);
+    try {
+      const child = spawn(path.join(this.#binaries, program), args, {
+        ...this.#account,
+        cwd: '/',
+        env: { PATH: process.env.PATH, LC_ALL: 'C' },
+        stdio: ['ignore', 'ignore', 'pipe', folder.fd],
+      });
+      const [errors, [status]] = await Promise.all([text(child.stderr!), once(child, 'exit')]);
+      return { ok: status === 0, errors: errors.replaceAll(this.folder, this.#realFolder).trim() };
+    } finally {
+      await folder.close();
+    }
+  }
+}
+
+function unprivilegedAccount(): Account {
+  const name = spawnSync('id', ['postgres']).status === 0 ? 'postgres' : 'nobody';
+  const id = (flag: string): number => Number(execFileSync('id', [flag, name], { encoding: 'utf8' }));
+  return { uid: id('-u'), gid: id('-g') };
+}
+
+/** Postgres resolves its own path, so binaries below a private folder are copied to where the account can run them. */
+async function withinReach(binaries: string, account: Account): Promise<string> {
+  if (spawnSync(path.join(binaries, 'postgres'), ['--version'], { ...account, cwd: '/' }).status === 0) return binaries;
+  const version = execFileSync(path.join(binaries, 'postgres'), ['--version'], { encoding: 'utf8' });
+  const copy = `/var/cache/cupel/postgres-${sha256(version).slice(0, 12)}`;
+  if (!existsSync(copy)) {
+    const partial = `${copy}.${process.pid}`;
+    await cp(path.dirname(binaries), partial, { recursive: true, verbatimSymlinks: true });
+    await rename(partial, copy);
+  }
+  return path.join(copy, 'bin');
+}

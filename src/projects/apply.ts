@@ -1,0 +1,88 @@
+import { type Definition, type Kind, KINDS, readDefinitions, type Specs } from '../definitions/store.ts';
+import { unique } from '../platform/collections.ts';
+import type { Catalog, Database } from '../platform/database.ts';
+import { CupelError } from '../platform/errors.ts';
+import { checkColumns } from './database-names.ts';
+import { admit, type Author, entriesOf, revise } from './revise.ts';
+import { type Applied, type Project, sectionOf } from './schemas.ts';
+
+/** Makes a project's objects exactly those given, all or nothing. */
+export async function applyProject(
+  database: Database,
+  name: string,
+  project: Project,
+  { actor, origin }: Author,
+): Promise<Applied> {
+  if (project.project && project.project !== name) {
+    throw new CupelError('invalid_request', `project: It says "${project.project}", but the path says "${name}".`);
+  }
+  const wanted: [Kind, Definition][] = [];
+  for (const kind of KINDS) {
+    for (const [key, spec] of Object.entries(project[sectionOf(kind)] ?? {}))
+      wanted.push([kind, await admit(kind, key, spec, name, origin)]);
+  }
+  return revise(database, {
+    actor,
+    edit(definitions) {
+      for (const kind of KINDS) {
+        for (const [key, { project: owner }] of definitions[kind]) if (owner === name) definitions[kind].delete(key);
+      }
+      for (const [kind, definition] of wanted) {
+        const owner = definitions[kind].get(definition.name)?.project;
+        if (owner) {
+          throw new CupelError(
+            'owned_by_project',
+            `${sectionOf(kind)}.${definition.name} belongs to the project ${owner}. Choose another name or, if this is that project, say "project: ${owner}".`,
+          );
+        }
+        entriesOf(definitions, kind).set(definition.name, definition);
+      }
+    },
+  });
+}
+
+/** Creates or replaces one definition. It stays in the project that owns it. Returns whether it is new. */
+export async function define(
+  database: Database,
+  kind: Kind,
+  name: string,
+  spec: Specs[Kind],
+  { actor, origin }: Author,
+  { mustBeNew = false } = {},
+): Promise<boolean> {
+  const definition = await admit(kind, name, spec, null, origin);
+  const { created } = await revise(database, {
+    actor,
+    edit(definitions) {
+      const old = definitions[kind].get(name);
+      if (old && mustBeNew)
+        throw new CupelError('already_exists', `The ${kind} ${name} exists. To replace it, use PUT.`);
+      entriesOf(definitions, kind).set(name, { ...definition, project: old?.project ?? null });
+    },
+    review: (graph) => (kind === 'model' ? checkColumns(database.pool, graph, `gold.${name}`) : Promise.resolve()),
+  });
+  return created.length > 0;
+}
+
+/** Every project, as it would be written in cupel.yaml. */
+export async function readProjects(catalog: Catalog): Promise<(Project & { project: string })[]> {
+  const definitions = await readDefinitions(catalog);
+  const all = KINDS.flatMap((kind) =>
+    [...entriesOf(definitions, kind).values()].map((definition) => ({ kind, ...definition })),
+  );
+  return unique(all.flatMap(({ project }) => project ?? []))
+    .toSorted()
+    .map((project) => {
+      const section = (kind: Kind): object =>
+        Object.fromEntries(
+          all.filter((own) => own.kind === kind && own.project === project).map(({ name, spec }) => [name, spec]),
+        );
+      return { project, ...Object.fromEntries(KINDS.map((kind) => [sectionOf(kind), section(kind)])) };
+    });
+}
+
+export async function readProject(catalog: Catalog, name: string): Promise<Project> {
+  const project = (await readProjects(catalog)).find((other) => other.project === name);
+  if (!project) throw new CupelError('not_found', `There is no project "${name}".`);
+  return project;
+}

@@ -1,0 +1,59 @@
+import type { Graph } from '../definitions/graph.ts';
+import { type GraphNode, isManaged } from '../definitions/nodes.ts';
+import type { Queryable } from '../platform/connection.ts';
+import { CupelError, type Fault, faultError } from '../platform/errors.ts';
+import { type Mention, positionOf } from '../sql/analyze.ts';
+import { existing, repeatableFunctions } from '../sql/introspect.ts';
+import { requireColumns } from '../warehouse/candidate.ts';
+import { outputsOf, withoutServiceColumns } from '../warehouse/gold/query.ts';
+import { readPublications } from '../warehouse/publications.ts';
+
+/** Finds the functions, and the tables outside silver and gold, that the nodes name and the database lacks. */
+export async function unknownInDatabase(on: Queryable, nodes: GraphNode[]): Promise<Fault[]> {
+  const pieces = nodes.flatMap((node) =>
+    [...node.userSql].map(([place, sql]) => ({ path: `${node.path}.${place}`, sql })),
+  );
+  if (pieces.length === 0) return [];
+  const outside = (relations: Mention[]): Mention[] => relations.filter(({ parts }) => !isManaged(parts));
+  const tables = await existing(
+    on,
+    pieces.flatMap(({ sql }) => outside(sql.relations).map(({ parts }) => parts)),
+  );
+  const functions = await repeatableFunctions(
+    on,
+    pieces.flatMap(({ sql }) => sql.functions),
+  );
+  return pieces.flatMap(({ path, sql }) => {
+    const fault = (noun: string) => (mention: Mention) => ({
+      path,
+      message: `Unknown ${noun} "${mention.parts.join('.')}".`,
+      ...positionOf(sql, mention),
+    });
+    return [
+      ...outside(sql.relations)
+        .filter(({ parts }) => !tables.has(parts.join('.')))
+        .map(fault('table')),
+      ...sql.functions.filter(({ parts }) => !functions.has(parts.at(-1)!)).map(fault('function')),
+    ];
+  });
+}
+
+/** Lets Postgres check a model's columns, if everything upstream is published as it is now defined. */
+export async function checkColumns(on: Queryable, graph: Graph, id: string): Promise<void> {
+  const model = graph.nodes.get(id);
+  if (model?.layer !== 'gold') return;
+  const publications = await readPublications(on);
+  const upstream = new Set(model.inputs);
+  for (const input of upstream) {
+    const node = graph.nodes.get(input)!;
+    if (publications.get(input)?.definition !== node.definition) return;
+    for (const next of node.inputs) upstream.add(next);
+  }
+  try {
+    requireColumns(model, withoutServiceColumns(await outputsOf(on, model, model.query.text)));
+  } catch (error) {
+    throw error instanceof CupelError && error.faults.length > 0
+      ? faultError('invalid_definition', error.faults)
+      : error;
+  }
+}

@@ -1,0 +1,77 @@
+import Type, { type Static } from 'typebox';
+import { Closed, Name } from '../definitions/common.ts';
+import { readSnapshot } from '../definitions/snapshot.ts';
+import type { Kind } from '../definitions/store.ts';
+import type { Database } from '../platform/database.ts';
+import { CupelError } from '../platform/errors.ts';
+import { suggestion } from '../platform/wording.ts';
+import { Nullable } from '../query/schemas.ts';
+import { splitName } from '../sql/quote.ts';
+import { readPublications } from '../warehouse/publications.ts';
+import { entriesOf } from './revise.ts';
+
+export const LAYERS: Partial<Record<Kind, string>> = { table: 'silver', model: 'gold' };
+
+const Published = Closed(
+  {
+    rows: Nullable(Type.Integer({ description: 'Not counted for a view.' })),
+    columns: Type.Array(Closed({ name: Type.String(), type: Type.String() })),
+  },
+  { title: 'Published' },
+);
+
+/** What a reply adds to a definition. */
+export const ownership = { name: Name, project: Nullable(Name) };
+export const relationState = {
+  published: Nullable(Published),
+  orphaned: Type.Boolean({ description: 'It is published, but nothing defines it any more.' }),
+};
+
+export interface Description {
+  name: string;
+  project: string | null;
+  published?: Static<typeof Published> | null;
+  orphaned?: boolean;
+}
+
+/** All of a kind, by name. Tables include those of undeclared streams, and those left without a definition. */
+export async function describeAll(database: Database, kind: Kind): Promise<Description[]> {
+  const { definitions, graph } = await readSnapshot(database.catalog);
+  const defined = entriesOf(definitions, kind);
+  const layer = LAYERS[kind];
+  if (!layer)
+    return [...defined.values()]
+      .map(({ name, project, spec }) => ({ name, project, ...spec }))
+      .toSorted((a, b) => (a.name < b.name ? -1 : 1));
+
+  const publications = await readPublications(database.pool);
+  return [...new Set([...graph.nodes.keys(), ...publications.keys()])]
+    .filter((id) => splitName(id).schema === layer)
+    .toSorted()
+    .map((id) => {
+      const { name } = splitName(id);
+      const node = graph.nodes.get(id);
+      const owner =
+        defined.get(name) ?? (node?.layer === 'silver' ? definitions.source.get(node.stream.source) : undefined);
+      const publication = publications.get(id);
+      const published = publication && {
+        rows: publication.rows,
+        columns: publication.shape.columns.map((column) => ({ name: column.name, type: column.type })),
+      };
+      return { name, project: owner?.project ?? null, ...node?.spec, published: published ?? null, orphaned: !node };
+    });
+}
+
+export async function describeOne(database: Database, kind: Kind, name: string): Promise<Description> {
+  const all = await describeAll(database, kind);
+  const found = all.find((description) => description.name === name);
+  if (!found)
+    throw new CupelError(
+      'not_found',
+      `There is no ${kind} "${name}". ${suggestion(
+        name,
+        all.map((other) => other.name),
+      )}`,
+    );
+  return found;
+}

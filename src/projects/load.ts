@@ -1,0 +1,106 @@
+import { readdir, readFile, stat } from 'node:fs/promises';
+import path from 'node:path';
+import { LineCounter, parseDocument } from 'yaml';
+import { faultsOf } from '../definitions/validate.ts';
+import { codeOf, CupelError, type Fault, faultError } from '../platform/errors.ts';
+import { pathError } from '../sources/files/paths.ts';
+import { stemOf } from '../sources/formats/read-file.ts';
+import { sqlName } from '../sql/naming.ts';
+import { Project } from './schemas.ts';
+
+const PROJECT_FILES = ['cupel.yaml', 'cupel.yml'];
+
+export interface LocalProject {
+  name: string;
+  /** What its paths are relative to. */
+  folder: string;
+  project: Project;
+}
+
+/** Reads a project folder or its cupel.yaml. Any other folder or file is one `files` source, named after it. */
+export async function loadProject(given: string): Promise<LocalProject> {
+  const location = path.resolve(given);
+  const stats = await stat(location).catch((error: unknown) => {
+    if (codeOf(error) !== 'ENOENT') throw pathError(location, error);
+    throw new CupelError(
+      'path_not_found',
+      `${location} does not exist. Name a project folder, a data folder or a data file; inside a container, it must be mounted.`,
+    );
+  });
+  if (stats.isFile() && /\.ya?ml$/i.test(location)) return readProject(location);
+  const entries = stats.isDirectory()
+    ? await readdir(location).catch((error: unknown) => Promise.reject(pathError(location, error)))
+    : [];
+  const file = PROJECT_FILES.find((name) => entries.includes(name));
+  if (file) return readProject(path.join(location, file));
+
+  const name = sqlName(stats.isFile() ? stemOf(path.basename(location)) : path.basename(location));
+  const folder = stats.isFile() ? path.dirname(location) : location;
+  return { name, folder, project: { sources: { [name]: { kind: 'files', path: location } as { kind: string } } } };
+}
+
+async function readProject(file: string): Promise<LocalProject> {
+  const folder = path.dirname(file);
+  const lineCounter = new LineCounter();
+  const document = parseDocument(await readText(file), { lineCounter, prettyErrors: false, merge: true });
+  const at = (offset: number): Pick<Fault, 'line' | 'column'> => ({
+    line: lineCounter.linePos(offset).line,
+    column: lineCounter.linePos(offset).col,
+  });
+  if (document.errors.length > 0) {
+    throw faultError(
+      'invalid_definition',
+      document.errors.map((error) => ({ path: file, message: `${error.message}.`, ...at(error.pos[0]) })),
+    );
+  }
+
+  const project: unknown = document.toJS() ?? {};
+  await addModelFiles(project, path.join(folder, 'models'));
+  const faults = faultsOf(Project, project).map(({ path: place, message }): Fault => {
+    // A missing key has no place of its own, so the nearest one above it is shown.
+    const keys = place.split('.');
+    const found = keys
+      .map((_key, cut) => document.getIn(keys.slice(0, keys.length - cut), true) as { range?: number[] } | undefined)
+      .find((node) => node?.range);
+    return { path: file, message: place ? `${place}: ${message}` : message, ...at(found?.range?.[0] ?? 0) };
+  });
+  if (faults.length > 0) throw faultError('invalid_definition', faults);
+  const valid = project as Project;
+  return { name: valid.project ?? sqlName(path.basename(folder)), folder, project: valid };
+}
+
+/** Each models/<name>.sql is a model, whether or not cupel.yaml has settings for it. */
+async function addModelFiles(project: unknown, folder: string): Promise<void> {
+  const files = await readdir(folder, { recursive: true }).catch((error: unknown) =>
+    codeOf(error) === 'ENOENT' ? [] : Promise.reject(pathError(folder, error)),
+  );
+  const sqlFiles = files.filter((file) => /^[^.].*\.sql$/i.test(path.basename(file))).toSorted();
+  if (sqlFiles.length === 0 || !isObject(project)) return;
+  const models = (project.models ??= {});
+  if (!isObject(models)) return;
+  for (const file of sqlFiles) {
+    const name = path.basename(file).slice(0, -'.sql'.length);
+    const model = Object.hasOwn(models, name) ? (models[name] ?? {}) : {};
+    if (!isObject(model)) continue;
+    if ('sql' in model) {
+      throw new CupelError(
+        'invalid_definition',
+        `models.${name}: It has SQL in ${path.join(folder, file)} and elsewhere too. Keep one.`,
+      );
+    }
+    models[name] = { ...model, sql: await readText(path.join(folder, file)) };
+  }
+}
+
+async function readText(file: string): Promise<string> {
+  const bytes = await readFile(file).catch((error: unknown) => Promise.reject(pathError(file, error)));
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+  } catch {
+    throw new CupelError('invalid_definition', `${file} is not UTF-8. Save it as that.`);
+  }
+}
+
+function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}

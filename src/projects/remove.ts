@@ -1,0 +1,51 @@
+import { neighboursOf } from '../definitions/nodes.ts';
+import { readSnapshot } from '../definitions/snapshot.ts';
+import { type Kind, notDefined } from '../definitions/store.ts';
+import type { Database } from '../platform/database.ts';
+import { CupelError } from '../platform/errors.ts';
+import { someOf } from '../platform/wording.ts';
+import { dropNodes, dropSource } from '../warehouse/drop.ts';
+import { readPublications } from '../warehouse/publications.ts';
+import { LAYERS } from './describe.ts';
+import { revise } from './revise.ts';
+
+/** Removes a definition. What was loaded or published under it stays, unless `drop` says otherwise. */
+export async function remove(
+  database: Database,
+  kind: Kind,
+  name: string,
+  actor: string,
+  drop: boolean,
+): Promise<void> {
+  const { definitions, graph } = await readSnapshot(database.catalog);
+  const layer = LAYERS[kind];
+  const id = `${layer}.${name}`;
+  const isDefined = definitions[kind].has(name);
+  const hasData = layer
+    ? (await readPublications(database.pool)).has(id)
+    : kind === 'source' && (await database.catalog.stream.count({ where: { source: name } })) > 0;
+  if (!isDefined && !hasData) throw notDefined(kind, name, definitions);
+  if (!isDefined && !drop)
+    throw new CupelError(
+      'not_found',
+      `The ${kind} ${name} has data but no definition. To drop the data, add ?drop=true.`,
+    );
+
+  const users = [...graph.nodes.values()].filter((node) => node.id !== id && neighboursOf(node).includes(id));
+  if (users.length > 0)
+    throw new CupelError(
+      'in_use',
+      `${id} is used by ${someOf(users.map((node) => node.id))}. Change or delete that first.`,
+    );
+
+  if (isDefined) {
+    await revise(database, { actor, edit: (draft) => void draft[kind].delete(name) }).catch((error: unknown) => {
+      if (!(error instanceof CupelError) || error.code !== 'invalid_definition') throw error;
+      throw new CupelError(
+        'in_use',
+        `The ${kind} ${name} is used by ${someOf(error.faults.map((fault) => fault.path))}. Change or delete that first.`,
+      );
+    });
+  }
+  if (drop && hasData) await (layer ? dropNodes(database, [id], actor) : dropSource(database, name, actor));
+}

@@ -1,0 +1,124 @@
+import { buildGraph, type Graph } from '../definitions/graph.ts';
+import type { GraphNode } from '../definitions/nodes.ts';
+import {
+  type Definition,
+  type Definitions,
+  type Kind,
+  KINDS,
+  readDefinitions,
+  type Specs,
+} from '../definitions/store.ts';
+import type { Catalog, Database } from '../platform/database.ts';
+import { CupelError, faultError } from '../platform/errors.ts';
+import type { Prisma } from '../platform/generated/client.ts';
+import { kindOf } from '../sources/registry.ts';
+import type { Origin } from '../sources/source.ts';
+import { unknownInDatabase } from './database-names.ts';
+import { type Applied, sectionOf } from './schemas.ts';
+
+/** Who changes definitions. */
+export interface Author {
+  actor: string;
+  origin: Origin;
+}
+
+export interface Revision {
+  actor: string;
+  /** Changes a copy of the stored definitions. It is called more than once, and throws to refuse. */
+  edit(definitions: Definitions): void;
+  /** A last look at the result. It throws to refuse. */
+  review?(graph: Graph): Promise<void>;
+}
+
+/** Prepares a spec for storing. */
+export async function admit(
+  kind: Kind,
+  name: string,
+  spec: Specs[Kind],
+  project: string | null,
+  origin: Origin,
+): Promise<Definition> {
+  if (kind !== 'source') return { name, spec, project, root: null };
+  const source = spec as Specs['source'];
+  try {
+    return { name, project, spec, root: null, ...(await kindOf(source).admit?.(source, origin)) };
+  } catch (error) {
+    throw error instanceof CupelError
+      ? faultError(error.code, [{ path: `sources.${name}`, message: error.message }])
+      : error;
+  }
+}
+
+export function entriesOf(definitions: Definitions, kind: Kind): Map<string, Definition> {
+  return definitions[kind];
+}
+
+/** The one way definitions change: all or nothing, only into a sound graph, and on the record. */
+export async function revise(database: Database, { actor, edit, review }: Revision): Promise<Applied> {
+  // Sources are asked for their streams before the transaction, which a slow disk must not hold open.
+  const draft = await readDefinitions(database.catalog);
+  edit(draft);
+  const listed = await listStreams(database, draft);
+
+  return database.inTurn('definitions', async (catalog) => {
+    const before = await readDefinitions(catalog);
+    const after = structuredClone(before);
+    edit(after);
+    const graph = buildGraph(after, { stored: await catalog.stream.findMany(), listed });
+    const isChanged = (kind: Kind, name: string): boolean =>
+      JSON.stringify(before[kind].get(name)) !== JSON.stringify(after[kind].get(name));
+    const changedNodes = [...graph.nodes.values()].filter((node: GraphNode) =>
+      isChanged(node.layer === 'silver' ? 'table' : 'model', node.id.split('.')[1]!),
+    );
+    const faults = graph.faults.length > 0 ? graph.faults : await unknownInDatabase(database.pool, changedNodes);
+    if (faults.length > 0) throw faultError('invalid_definition', faults);
+    await review?.(graph);
+
+    const applied: Applied = { created: [], updated: [], removed: [], orphaned: [] };
+    for (const kind of KINDS) {
+      for (const name of new Set([...before[kind].keys(), ...after[kind].keys()])) {
+        if (!isChanged(kind, name)) continue;
+        const action = await save(catalog, actor, kind, before[kind].get(name), after[kind].get(name));
+        applied[action].push(`${sectionOf(kind)}.${name}`);
+      }
+    }
+    const published = await catalog.publication.findMany({ select: { node: true }, orderBy: { node: 'asc' } });
+    return { ...applied, orphaned: published.map(({ node }) => node).filter((node) => !graph.nodes.has(node)) };
+  });
+}
+
+async function listStreams(database: Database, definitions: Definitions): Promise<Map<string, string[]>> {
+  const listed = new Map<string, string[]>();
+  for (const source of definitions.source.values()) {
+    // A source that cannot be read just now is no reason to refuse a definition. Its next run will say why.
+    const streams = source.spec.streams
+      ? undefined
+      : await kindOf(source.spec)
+          .listStreams?.({ database, source })
+          .catch(() => undefined);
+    if (streams?.length) listed.set(source.name, streams);
+  }
+  return listed;
+}
+
+async function save(
+  catalog: Catalog,
+  actor: string,
+  kind: Kind,
+  before: Definition | undefined,
+  after: Definition | undefined,
+): Promise<'created' | 'updated' | 'removed'> {
+  const { name } = (after ?? before)!;
+  const where = { kind_name: { kind, name } };
+  const json = (definition: Definition | undefined): Prisma.InputJsonObject | undefined =>
+    definition?.spec as Prisma.InputJsonObject | undefined;
+  if (after) {
+    const values = { spec: json(after)!, project: after.project, root: after.root };
+    await catalog.definition.upsert({ where, create: { kind, name, ...values }, update: values });
+  } else {
+    await catalog.definition.delete({ where });
+  }
+  const action = !before ? 'create' : after ? 'update' : 'remove';
+  await catalog.change.create({ data: { actor, action, kind, name, before: json(before), after: json(after) } });
+  return `${action}d`;
+}

@@ -1,0 +1,59 @@
+import Type, { type Static, type TObject, type TProperties, type TUnsafe } from 'typebox';
+import { Closed, Name, Named, type SourceSpec } from '../definitions/common.ts';
+import { ModelSpec } from '../definitions/model.ts';
+import type { Kind } from '../definitions/store.ts';
+import { TableSpec } from '../definitions/table.ts';
+import { SOURCE_KINDS } from '../sources/registry.ts';
+
+/** The forms that each kind of definition can take. Several are told apart by their `kind`. */
+const VARIANTS: Record<Kind, TObject[]> = {
+  source: Object.values(SOURCE_KINDS).map((kind) => kind.schema),
+  table: [TableSpec],
+  model: [ModelSpec],
+};
+
+/** The schema of a definition. With `more` keys around it, it needs a title of its own, which `suffix` ends. */
+export function specSchema<Spec = object>(
+  kind: Kind,
+  more?: { suffix: string; keys: TProperties; partial?: boolean },
+): TUnsafe<Spec> {
+  const variants = VARIANTS[kind].map((variant) => {
+    if (!more) return variant;
+    const { title = '', description } = variant as { title?: string; description?: string };
+    const properties = more.partial ? Type.Partial(variant).properties : variant.properties;
+    return Closed({ ...more.keys, ...properties }, { title: title.replace(/Spec$/, '') + more.suffix, description });
+  });
+  return Type.Unsafe<Spec>(
+    variants.length === 1 ? variants[0]! : { type: 'object', oneOf: variants, discriminator: { propertyName: 'kind' } },
+  );
+}
+
+/** `cupel.yaml`, and the body of PUT /v1/projects/{name}. */
+export const Project = Closed(
+  {
+    project: Type.Optional(Name),
+    sources: Type.Optional(Named(specSchema<SourceSpec>('source'))),
+    tables: Type.Optional(Named(TableSpec)),
+    models: Type.Optional(Named(ModelSpec)),
+  },
+  { title: 'Project' },
+);
+export type Project = Static<typeof Project>;
+
+const Paths = Type.Array(Type.String({ examples: ['tables.orders'] }));
+export const Applied = Closed(
+  {
+    created: Paths,
+    updated: Paths,
+    removed: Paths,
+    orphaned: Type.Array(Type.String(), {
+      description: 'Published tables that nothing defines any more. They stay until deleted with drop=true.',
+    }),
+  },
+  { title: 'Applied' },
+);
+export type Applied = Static<typeof Applied>;
+
+export function sectionOf<K extends Kind>(kind: K): `${K}s` {
+  return `${kind}s`;
+}

@@ -1,0 +1,169 @@
+import Type, { type TObject, type TProperties } from 'typebox';
+import { Closed } from '../definitions/common.ts';
+import { type Queryable, select } from '../platform/connection.ts';
+import { CupelError } from '../platform/errors.ts';
+import { ident } from '../sql/quote.ts';
+import { idAfter, type Page, pageOf, type PageRequest, pageSize } from './paging.ts';
+import { Instant, Nullable } from './schemas.ts';
+
+export interface AuditTable<Row extends TObject = TObject> {
+  row: Row;
+  /** The columns that a list can be narrowed by. */
+  filters: TProperties;
+}
+
+const Text = Type.String();
+const Whole = Type.Integer({ minimum: 0, maximum: 2 ** 31 - 1 });
+const Id = Type.Integer();
+const RunId = Type.String({ format: 'uuid' });
+const TableName = Type.String({ description: 'With its schema, such as silver.orders.' });
+const Blocked = Type.Boolean({ description: 'Found by a run that did not publish.' });
+const LoadStatus = Type.Enum(['pending', 'current', 'superseded', 'removed', 'discarded'], { type: 'string' });
+const CheckStatus = Type.Enum(['passed', 'flagged', 'failed', 'overridden'], { type: 'string' });
+const origin = { load_id: Nullable(Whole), file: Nullable(Text), line: Nullable(Whole) };
+
+export const AUDIT_TABLES = {
+  loads: {
+    row: Closed(
+      {
+        id: Id,
+        source: Text,
+        stream: Text,
+        file: Text,
+        sha256: Text,
+        bytes: Type.Integer(),
+        status: LoadStatus,
+        published: Type.Boolean({ description: 'Whether the published tables were built from it.' }),
+        rows_read: Whole,
+        rows_loaded: Whole,
+        rows_quarantined: Whole,
+        columns: Type.Array(Type.Object({ name: Text, label: Text })),
+        run_id: Nullable(RunId),
+        loaded_at: Instant,
+      },
+      { title: 'Load', description: 'Each version of each file that has landed in bronze.' },
+    ),
+    filters: { source: Text, stream: Text, file: Text, status: LoadStatus, run_id: RunId },
+  },
+  quarantine: {
+    row: Closed(
+      {
+        id: Id,
+        table_name: TableName,
+        rule: Text,
+        reason: Text,
+        ...origin,
+        raw: Text,
+        blocked: Blocked,
+        run_id: Nullable(RunId),
+        found_at: Instant,
+      },
+      { title: 'QuarantinedRow', description: 'Rows that were set aside, as they arrived.' },
+    ),
+    filters: { table_name: TableName, rule: Text, load_id: Whole, file: Text, blocked: Blocked, run_id: RunId },
+  },
+  anomalies: {
+    row: Closed(
+      {
+        id: Id,
+        table_name: TableName,
+        rule: Text,
+        column_name: Nullable(Text),
+        value: Nullable(Text),
+        record: Type.Unsafe<Record<string, string | null>>({ type: 'object', additionalProperties: Nullable(Text) }),
+        ...origin,
+        blocked: Blocked,
+        run_id: RunId,
+        found_at: Instant,
+      },
+      { title: 'Anomaly', description: 'The published rows that break a rule, once for each rule.' },
+    ),
+    filters: { table_name: TableName, rule: Text, column_name: Text, load_id: Whole, blocked: Blocked, run_id: RunId },
+  },
+  checks: {
+    row: Closed(
+      {
+        id: Id,
+        run_id: RunId,
+        table_name: TableName,
+        name: Text,
+        status: CheckStatus,
+        failing_rows: Nullable(Whole),
+        message: Nullable(Text),
+        samples: Type.Array(Type.Unknown()),
+        checked_at: Instant,
+      },
+      { title: 'Check', description: 'The result of every rule, gate and comparison in every run.' },
+    ),
+    filters: { table_name: TableName, name: Text, status: CheckStatus, run_id: RunId },
+  },
+  drift: {
+    row: Closed(
+      {
+        id: Id,
+        run_id: RunId,
+        table_name: TableName,
+        column_name: Nullable(Text),
+        change: Text,
+        detail: Text,
+        blocked: Blocked,
+        found_at: Instant,
+      },
+      { title: 'Drift', description: 'Changes in the columns that sources deliver.' },
+    ),
+    filters: { table_name: TableName, change: Text, blocked: Blocked, run_id: RunId },
+  },
+  changes: {
+    row: Closed(
+      {
+        id: Id,
+        actor: Text,
+        action: Text,
+        kind: Text,
+        name: Text,
+        before: Type.Unknown(),
+        after: Type.Unknown(),
+        changed_at: Instant,
+      },
+      { title: 'Change', description: 'Who changed a definition, discarded a load or forced a run.' },
+    ),
+    filters: { kind: Text, name: Text, action: Text, actor: Text },
+  },
+} satisfies Record<string, AuditTable>;
+
+export type AuditName = keyof typeof AUDIT_TABLES;
+export type AuditRow = Record<string, unknown> & { id: number };
+
+/** Newest first. Each filter that is given must be equal; so must `id`. */
+export async function listAudit(
+  on: Queryable,
+  name: AuditName,
+  request: PageRequest & Record<string, unknown>,
+): Promise<Page<AuditRow>> {
+  const { row, filters }: AuditTable = AUDIT_TABLES[name];
+  const given = ['id', ...Object.keys(filters)].filter(
+    (column) => request[column] !== undefined && request[column] !== null,
+  );
+  const conditions = [
+    '($1::bigint IS NULL OR id < $1)',
+    ...given.map((column, index) => `${ident(column)} = $${index + 3}`),
+  ];
+  const rows = await select<{ item: AuditRow }>(
+    on,
+    `SELECT row_to_json(item) AS item FROM (
+       SELECT ${Object.keys(row.properties).map(ident).join(', ')} FROM audit.${name}
+       WHERE ${conditions.join(' AND ')} ORDER BY id DESC LIMIT $2) item`,
+    [idAfter(request), pageSize(request) + 1, ...given.map((column) => request[column])],
+  );
+  return pageOf(
+    rows.map(({ item }) => item),
+    request,
+    ({ id }) => id,
+  );
+}
+
+export async function getLoad(on: Queryable, id: number): Promise<AuditRow> {
+  const [load] = (await listAudit(on, 'loads', { id })).items;
+  if (!load) throw new CupelError('not_found', `There is no load ${id}.`);
+  return load;
+}

@@ -1,0 +1,138 @@
+import { setMaxListeners } from 'node:events';
+import type { Job } from 'pg-boss';
+import type { Logger } from 'pino';
+import { type Queryable, select } from '../platform/connection.ts';
+import { asCupelError } from '../platform/database-errors.ts';
+import type { Database } from '../platform/database.ts';
+import { CupelError } from '../platform/errors.ts';
+import { type Notifications, notify } from '../platform/notifications.ts';
+import { type Queues, RETRIES } from './queues.ts';
+import { type RunError, type RunRequest, type RunStatus, runTopic } from './schemas.ts';
+import { StepLog } from './step-log.ts';
+
+export interface Runtime {
+  database: Database;
+  notifications: Notifications;
+  queues: Queues;
+  logger: Logger;
+}
+
+/** One worker's turn at a run. Jobs can repeat and overlap, so only the latest attempt may change anything. */
+export interface Attempt extends Runtime {
+  id: string;
+  attempt: number;
+  request: RunRequest;
+  steps: StepLog;
+  /** Fires when the run is cancelled or taken over. */
+  signal: AbortSignal;
+  /** Whether a passing error should be thrown, for pg-boss to retry, rather than end the run. */
+  mayRetry: boolean;
+}
+
+export interface Ending {
+  status: RunStatus;
+  error?: RunError;
+}
+
+export function cancelTopic(id: string): string {
+  return `cancel:${id}`;
+}
+
+/** Takes the run, does one stage of it, and ends it if that stage says so or fails for good. */
+export async function takeTurn(
+  runtime: Runtime,
+  job: Job<{ run: string }>,
+  stage: (attempt: Attempt) => Promise<Ending | undefined>,
+): Promise<void> {
+  const { database, notifications } = runtime;
+  const id = job.data.run;
+  const [run] = await select<{ attempt: number; request: RunRequest }>(
+    database.pool,
+    `UPDATE cupel.runs SET attempt = attempt + 1, status = 'running', started_at = coalesce(started_at, now())
+     WHERE id = $1 AND status IN ('queued', 'running') RETURNING attempt, request`,
+    [id],
+  );
+  if (!run) return;
+
+  const stop = new AbortController();
+  setMaxListeners(0, stop.signal);
+  const lose = (): void => stop.abort(new CupelError('run_lost', 'The worker stopped, or another took the run over.'));
+  const look = (): Promise<void> =>
+    confirmTurn(database.pool, { id, ...run }).catch((error: unknown) => {
+      if (error instanceof CupelError) stop.abort(error);
+    });
+  const logger = runtime.logger.child({ run: id });
+  const steps = new StepLog(database.pool, { id, ...run });
+  const attempt: Attempt = {
+    ...runtime,
+    ...run,
+    id,
+    logger,
+    steps,
+    signal: stop.signal,
+    mayRetry: job.retryCount < RETRIES,
+  };
+  const unsubscribe = notifications.subscribe(cancelTopic(id), () => void look());
+  job.signal.addEventListener('abort', lose);
+
+  let ending: Ending | undefined;
+  try {
+    await look();
+    stop.signal.throwIfAborted();
+    ending = await stage(attempt);
+  } catch (thrown) {
+    const error = asCupelError(thrown);
+    if (error.code === 'internal') logger.error({ err: thrown }, 'A run met an unexpected error');
+    if (error.passing && attempt.mayRetry) {
+      logger.warn(`The run will be tried again: ${error.message}`);
+      throw error;
+    }
+    ending = { status: error.code === 'cancelled' ? 'cancelled' : 'failed', error: runError(error) };
+  } finally {
+    unsubscribe();
+    job.signal.removeEventListener('abort', lose);
+    await steps.flush();
+  }
+  if (ending && (await endRun(database.pool, id, ending, run.attempt)))
+    logger.info({ status: ending.status }, 'Run finished');
+}
+
+/** Throws unless this attempt may still act. Inside a transaction, that stays so until it commits. */
+export async function confirmTurn(on: Queryable, { id, attempt }: { id: string; attempt: number }): Promise<void> {
+  const [run] = await select<{ cancel_requested: boolean }>(
+    on,
+    `SELECT cancel_requested FROM cupel.runs WHERE id = $1 AND attempt = $2 AND status = 'running' FOR SHARE`,
+    [id, attempt],
+  );
+  if (!run) throw new CupelError('run_lost', 'Another worker took the run over.');
+  if (run.cancel_requested) throw new CupelError('cancelled', 'The run was cancelled.');
+}
+
+/** Returns false if the run had already ended, or has gone to a later attempt. */
+export async function endRun(on: Queryable, id: string, { status, error }: Ending, attempt?: number): Promise<boolean> {
+  const ended = await select(
+    on,
+    `WITH ended AS (
+       UPDATE cupel.runs SET status = $2, error = $3, finished_at = now()
+       WHERE id = $1 AND status IN ('queued', 'running') AND attempt = coalesce($4, attempt) RETURNING id
+     ), unfinished AS (
+       UPDATE cupel.steps SET status = 'cancelled' WHERE run_id IN (TABLE ended) AND status = 'running'
+     ) TABLE ended`,
+    [id, status, error, attempt],
+  );
+  await notify(on, runTopic(id));
+  return ended.length > 0;
+}
+
+export function runError({ code, message }: CupelError): RunError {
+  return { code, message };
+}
+
+/** Sorts an error of one part of a run. What concerns the whole run, or deserves a retry, is thrown on. */
+export function localError(attempt: Attempt, thrown: unknown): CupelError {
+  attempt.signal.throwIfAborted();
+  const error = asCupelError(thrown);
+  if (error.code === 'cancelled' || error.code === 'run_lost' || (error.passing && attempt.mayRetry)) throw error;
+  if (error.code === 'internal') attempt.logger.error({ err: thrown }, 'A step met an unexpected error');
+  return error;
+}

@@ -1,0 +1,224 @@
+import PQueue from 'p-queue';
+import type { Group } from '../definitions/graph.ts';
+import { type GraphNode, isView } from '../definitions/nodes.ts';
+import { foreignKeysIn, type ReferenceRule } from '../definitions/rules.ts';
+import { allFinished, sum } from '../platform/collections.ts';
+import type { Session } from '../platform/connection.ts';
+import { fingerprint } from '../platform/hash.ts';
+import type { Check, Drift } from '../warehouse/audit.ts';
+import type { Load } from '../warehouse/bronze/loads.ts';
+import { bronzeTable } from '../warehouse/bronze/streams.ts';
+import type { Input } from '../warehouse/candidate.ts';
+import { buildModel } from '../warehouse/gold/build.ts';
+import type { Publication } from '../warehouse/publications.ts';
+import { compare, isEmpty } from '../warehouse/publish/difference.ts';
+import { isMovedIn, type Release } from '../warehouse/publish/release.ts';
+import { checkForeignKey } from '../warehouse/quality/foreign-keys.ts';
+import { indexesOf } from '../warehouse/quality/keys.ts';
+import { buildTable } from '../warehouse/silver/build.ts';
+import type { Workspace } from '../warehouse/workspace.ts';
+import { type Attempt, localError } from './attempt.ts';
+import { isUnpredictable, priorities } from './plan.ts';
+import type { RunError } from './schemas.ts';
+
+/** The warehouse as a run found it, once it held its locks. */
+export interface Baseline {
+  publications: Map<string, Publication>;
+  /** The current loads, by `source.stream`. */
+  loads: Map<string, Load[]>;
+  repeatable: Map<string, boolean>;
+  /** The version of whatever this run changes. */
+  version: string;
+}
+
+type Outcome =
+  | { state: 'ready'; table: string; version: string; release?: Release }
+  /** Something upstream has had no data yet. */
+  | { state: 'waiting'; on: string }
+  | { state: 'stopped' };
+
+/** Builds and checks one group in its workspace. Each step starts as soon as its inputs are ready. */
+export class GroupBuild {
+  readonly checks: (Check & { table_name: string })[] = [];
+  readonly drift: (Drift & { table_name: string })[] = [];
+  readonly errors: RunError[] = [];
+  readonly #attempt: Attempt;
+  readonly #baseline: Baseline;
+  readonly #workspace: Workspace;
+  readonly #nodes: Map<string, GraphNode>;
+  readonly #priorities: Map<string, number>;
+  readonly #outcomes = new Map<string, Promise<Outcome>>();
+  /** Adding a foreign key locks both its tables, so two at once would only wait for each other, or deadlock. */
+  readonly #linking = new PQueue({ concurrency: 1 });
+
+  constructor(attempt: Attempt, baseline: Baseline, workspace: Workspace, { nodes }: Group) {
+    this.#attempt = attempt;
+    this.#baseline = baseline;
+    this.#workspace = workspace;
+    this.#nodes = new Map(nodes.map((node) => [node.id, node]));
+    this.#priorities = priorities(nodes, (node) => sum(this.#loadsOf(node).map((load) => load.rows_loaded)));
+  }
+
+  /** Returns what was built. Whether it may be published is in `checks` and `errors`. */
+  async run(): Promise<Release[]> {
+    const nodes = [...this.#nodes.values()];
+    // Steps that find a free slot start in this order.
+    for (const { id } of nodes.toSorted((a, b) => this.#priorities.get(b.id)! - this.#priorities.get(a.id)!))
+      void this.#outcome(id);
+    const links = nodes.flatMap((node) => foreignKeysIn(node.rules).map((rule) => this.#checkLink(node, rule)));
+    await allFinished<unknown>([...this.#outcomes.values(), ...links, ...nodes.map((node) => this.#index(node))]);
+    const outcomes = await Promise.all(nodes.map(({ id }) => this.#outcome(id)));
+    return outcomes.flatMap((outcome) => (outcome.state === 'ready' && outcome.release ? [outcome.release] : []));
+  }
+
+  #outcome(id: string): Promise<Outcome> {
+    if (!this.#outcomes.has(id)) this.#outcomes.set(id, this.#refine(this.#nodes.get(id)!));
+    return this.#outcomes.get(id)!;
+  }
+
+  async #refine(node: GraphNode): Promise<Outcome> {
+    const { steps, request } = this.#attempt;
+    const skip = (message: string, outcome: Outcome): Outcome => {
+      steps.set(node.id, { status: 'skipped', message });
+      return outcome;
+    };
+    const wait = (on: string): Outcome => skip(`Waiting for the first data of ${on}.`, { state: 'waiting', on });
+    const inputs = new Map<string, Input>();
+    const versions: string[] = [];
+    for (const [index, outcome] of (await allFinished(node.inputs.map((id) => this.#outcome(id)))).entries()) {
+      const id = node.inputs[index]!;
+      if (outcome.state === 'stopped') return skip(`Not built, because ${id} was not.`, outcome);
+      if (outcome.state === 'waiting') return wait(outcome.on);
+      inputs.set(id, { table: outcome.table, key: this.#nodes.get(id)!.key });
+      versions.push(outcome.version);
+    }
+
+    const published = this.#baseline.publications.get(node.id);
+    const loads = this.#loadsOf(node);
+    if (
+      node.layer === 'silver' &&
+      published?.shape.stream !== bronzeTable(node.stream) &&
+      loads.every(({ columns }) => columns.length === 0)
+    ) {
+      return wait(`${node.stream.source}.${node.stream.name}`);
+    }
+    // Compared with what is published, not with what was last tried, so that a blocked file stays blocked.
+    const print = fingerprint(
+      node.definition,
+      versions,
+      loads.map(({ id }) => id),
+    );
+    if (
+      published?.fingerprint === print &&
+      !request.full_refresh &&
+      !isUnpredictable(node, this.#baseline.repeatable)
+    ) {
+      return skip('Unchanged.', { state: 'ready', table: node.id, version: published.version });
+    }
+    return (await this.#step(node, (session) => this.#build(session, node, inputs, print))) ?? { state: 'stopped' };
+  }
+
+  async #build(session: Session, node: GraphNode, inputs: Map<string, Input>, print: string): Promise<Outcome> {
+    const { steps, request } = this.#attempt;
+    const workspace = this.#workspace;
+    const before = this.#baseline.publications.get(node.id);
+    const loads = this.#loadsOf(node);
+    steps.set(node.id, {});
+    await workspace.open(session);
+    const context = { session, workspace, inputs, published: before, force: request.force ?? false };
+    const { shape, rows, checks, drift } = await (node.layer === 'silver'
+      ? buildTable(context, node, loads)
+      : buildModel(context, node));
+    this.drift.push(...drift.map((entry) => ({ ...entry, table_name: node.id })));
+    steps.set(node.id, { rows });
+    if (!this.#passes(node, checks) || !shape) return { state: 'stopped' };
+
+    const difference =
+      before?.shape.kind === 'table' && !isView(node)
+        ? await compare(session, workspace, node.id, before.shape, shape)
+        : undefined;
+    // When the rows came out the same, the version stays, and so nothing downstream runs.
+    const isSame = before !== undefined && difference !== undefined && isEmpty(difference);
+    const version = isSame ? before.version : this.#baseline.version;
+    const after = {
+      node: node.id,
+      definition: node.definition,
+      fingerprint: print,
+      version,
+      shape,
+      loads: loads.map(({ id }) => id),
+      rows: isView(node) ? null : (rows.out ?? 0),
+    };
+    steps.set(node.id, { status: 'succeeded' });
+    return {
+      state: 'ready',
+      table: isSame ? node.id : workspace.pathTo(node.id),
+      version,
+      release: { node, before, after, difference },
+    };
+  }
+
+  /** Indexes a table that will be moved in, at leisure, as nothing waits for it. */
+  async #index(node: GraphNode): Promise<void> {
+    const outcome = await this.#outcome(node.id);
+    if (outcome.state !== 'ready' || !outcome.release || !isMovedIn(outcome.release)) return;
+    for (const statement of indexesOf(node, outcome.table).values()) {
+      await this.#linking.add(() => this.#step(node, (session) => session.query(statement), 0));
+    }
+  }
+
+  /** A blocking reference is checked whenever either side was rebuilt. */
+  async #checkLink(node: GraphNode, rule: ReferenceRule): Promise<void> {
+    const [child, parent] = await allFinished([this.#outcome(node.id), this.#outcome(rule.parent)]);
+    if (child?.state !== 'ready' || parent?.state === 'stopped') return;
+    if (parent?.state !== 'ready') {
+      const message = `${node.id} refers to ${rule.parent}, which has no data yet. Load that too, then run again.`;
+      if (child.release) this.#passes(node, [{ name: rule.name, status: 'failed', message }]);
+      return;
+    }
+    if (!child.release && parent.table === rule.parent) return;
+    const bothNew = [child, parent].every(({ release }) => release && isMovedIn(release));
+    const link = {
+      node,
+      rule,
+      child: child.table,
+      parent: { table: parent.table, key: this.#nodes.get(rule.parent)!.key },
+      bothNew,
+    };
+    const check = (): Promise<Check | undefined> =>
+      this.#step(node, (session) => checkForeignKey(session, this.#workspace, link), 0);
+    const result = await (bothNew ? this.#linking.add(check) : check());
+    if (result) this.#passes(node, [result]);
+  }
+
+  #passes(node: GraphNode, checks: Check[]): boolean {
+    this.checks.push(...checks.map((check) => ({ ...check, table_name: node.id })));
+    const failed = this.checks.filter((check) => check.table_name === node.id && check.status === 'failed');
+    if (failed.length > 0)
+      this.#attempt.steps.set(node.id, { status: 'blocked', message: failed.map((check) => check.message).join('\n') });
+    return failed.length === 0;
+  }
+
+  /** Returns nothing if the work failed. */
+  async #step<Result>(
+    node: GraphNode,
+    work: (session: Session) => Promise<Result>,
+    priority = this.#priorities.get(node.id)!,
+  ): Promise<Result | undefined> {
+    const { database, steps, signal } = this.#attempt;
+    try {
+      return await database.step(work, { signal, priority });
+    } catch (thrown) {
+      const error = localError(this.#attempt, thrown);
+      const text = this.#workspace.reveal(error.message);
+      const message = text.startsWith(node.path) ? text : `${node.id}: ${text}`;
+      this.errors.push({ code: error.code, message });
+      steps.set(node.id, { status: 'failed', message });
+      return undefined;
+    }
+  }
+
+  #loadsOf(node: GraphNode): Load[] {
+    return (node.layer === 'silver' && this.#baseline.loads.get(`${node.stream.source}.${node.stream.name}`)) || [];
+  }
+}

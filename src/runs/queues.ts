@@ -1,0 +1,85 @@
+import { fromPrisma, type Job, PgBoss } from 'pg-boss';
+import type { Logger } from 'pino';
+import { connectionOptions } from '../platform/connection.ts';
+import type { Catalog } from '../platform/database.ts';
+import type { RunError } from './schemas.ts';
+
+/** What each queue carries. Extraction has its own, so that a slow source holds no build slot. */
+export interface Jobs {
+  extract: { run: string };
+  medallion: { run: string; failedSources: Record<string, RunError> };
+  /** Jobs whose workers kept dying. */
+  abandoned: { run: string };
+}
+
+export const RETRIES = 3;
+const WORKERS_PER_QUEUE = 4;
+const DAY_SECONDS = 86_400;
+
+export class Queues {
+  readonly #boss: PgBoss;
+
+  static async open(url: string, logger: Logger): Promise<Queues> {
+    const { connectionString, options } = connectionOptions(url);
+    const boss = new PgBoss({
+      connectionString,
+      options,
+      application_name: 'cupel',
+      schema: 'cupel_jobs',
+      max: 4,
+      useListenNotify: true,
+      schedule: false,
+      // With the heartbeat, these set how soon a dead worker's job is taken over.
+      superviseIntervalSeconds: 2,
+      monitorIntervalSeconds: 2,
+    });
+    boss.on('error', (error) => logger.warn({ err: error }, 'The job queue met an error'));
+    await boss.start();
+    const known = new Set((await boss.getQueues()).map((queue) => queue.name));
+    const settings = {
+      notify: true,
+      heartbeatSeconds: 10,
+      expireInSeconds: DAY_SECONDS - 1,
+      retryLimit: RETRIES,
+      retryDelay: 1,
+      retryBackoff: true,
+    };
+    if (!known.has('abandoned')) await boss.createQueue('abandoned', settings);
+    for (const name of ['extract', 'medallion']) {
+      if (!known.has(name)) await boss.createQueue(name, { ...settings, deadLetter: 'abandoned' });
+    }
+    return new Queues(boss);
+  }
+
+  private constructor(boss: PgBoss) {
+    this.#boss = boss;
+  }
+
+  /** Within a `transaction`, the job exists only if that commits. */
+  async send<Queue extends keyof Jobs>(queue: Queue, data: Jobs[Queue], transaction?: Catalog): Promise<void> {
+    await this.#boss.send(queue, data, transaction ? { db: fromPrisma(transaction) } : {});
+  }
+
+  async work<Queue extends keyof Jobs>(
+    queue: Queue,
+    handle: (job: Job<Jobs[Queue]>) => Promise<void>,
+    workers = WORKERS_PER_QUEUE,
+  ): Promise<void> {
+    for (let started = 0; started < workers; started++) {
+      // Nothing announces a retry that has come due, so polling stays quick. After a job, the next is fetched at once.
+      const options = { pollingIntervalSeconds: 1, notifyPollingIntervalSeconds: 1 };
+      const worker: string = await this.#boss.work<Jobs[Queue]>(queue, options, async ([job]) => {
+        try {
+          await handle(job!);
+        } finally {
+          this.#boss.notifyWorker(worker);
+        }
+      });
+    }
+  }
+
+  /** Lets running jobs finish for up to `graceMs`. Those that have not are retried by the next worker. */
+  async close(graceMs: number): Promise<void> {
+    await this.#boss.stop({ graceful: true, timeout: graceMs });
+  }
+}

@@ -1,0 +1,96 @@
+import type { Catalog } from '../platform/database.ts';
+import { CupelError } from '../platform/errors.ts';
+import type { Prisma } from '../platform/generated/client.ts';
+import { idAfter, type Page, pageOf, type PageRequest, pageSize } from '../query/paging.ts';
+import type { Runtime } from './attempt.ts';
+import { isFinished, type Run, type RunStatus, runTopic, type Step } from './schemas.ts';
+
+const WITH_STEPS = { steps: { orderBy: [{ started_at: 'asc' }, { node: 'asc' }] } } satisfies Prisma.RunInclude;
+/** How long a watcher trusts notifications before it looks for itself. */
+const LOOK_AGAIN_MS = 2000;
+const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
+
+/** By its id, or `latest`. */
+export async function getRun(catalog: Catalog, id: string): Promise<Run> {
+  // The run is read before its steps, which are saved before it ends, so a finished run has them all.
+  const where = id === 'latest' ? {} : UUID.test(id) && { id };
+  const run = where && (await catalog.run.findFirst({ where, orderBy: { number: 'desc' }, include: WITH_STEPS }));
+  if (!run) throw new CupelError('not_found', `There is no run ${id}.`);
+  return present(run);
+}
+
+/** Newest first. */
+export async function listRuns(catalog: Catalog, request: PageRequest & { status?: RunStatus }): Promise<Page<Run>> {
+  const runs = await catalog.run.findMany({
+    where: { status: request.status, number: { lt: idAfter(request) } },
+    orderBy: { number: 'desc' },
+    take: pageSize(request) + 1,
+    include: WITH_STEPS,
+  });
+  const page = pageOf(runs, request, (run) => run.number);
+  return { ...page, items: page.items.map(present) };
+}
+
+/** Yields the run as it is now and after each change, until it has ended or `signal` fires. */
+export async function* watchRun(
+  { database, notifications }: Runtime,
+  id: string,
+  signal?: AbortSignal,
+): AsyncGenerator<Run> {
+  let wake: (() => void) | undefined;
+  const onChange = (): void => wake?.();
+  const unsubscribe = notifications.subscribe(runTopic(id), onChange);
+  const timer = setInterval(onChange, LOOK_AGAIN_MS);
+  signal?.addEventListener('abort', onChange);
+  try {
+    for (;;) {
+      const changed = new Promise<void>((resolve) => (wake = resolve));
+      const run = await getRun(database.catalog, id);
+      yield run;
+      if (isFinished(run.status) || signal?.aborted) return;
+      await changed;
+    }
+  } finally {
+    unsubscribe();
+    clearInterval(timer);
+    signal?.removeEventListener('abort', onChange);
+  }
+}
+
+export async function waitForRun(runtime: Runtime, id: string, signal?: AbortSignal): Promise<Run> {
+  let latest: Run | undefined;
+  for await (const run of watchRun(runtime, id, signal)) latest = run;
+  return latest!;
+}
+
+/** Remembers the steps it has been shown, to tell which are new or have changed. */
+export function stepChanges(): (run: Run) => Step[] {
+  const seen = new Map<string, string>();
+  return ({ steps }) =>
+    steps.filter((step) => {
+      const before = seen.get(step.node);
+      seen.set(step.node, JSON.stringify(step));
+      return seen.get(step.node) !== before;
+    });
+}
+
+function present(run: Prisma.RunGetPayload<{ include: typeof WITH_STEPS }>): Run {
+  return {
+    id: run.id,
+    status: run.status as RunStatus,
+    request: run.request as Run['request'],
+    interval: null,
+    steps: run.steps.map(({ node, status, rows, message, started_at, duration_ms }) => ({
+      node,
+      status: status as Step['status'],
+      rows: rows as Step['rows'],
+      message,
+      started_at: started_at.toISOString(),
+      duration_ms,
+    })),
+    error: run.error as Run['error'],
+    created_at: run.created_at.toISOString(),
+    started_at: run.started_at?.toISOString() ?? null,
+    finished_at: run.finished_at?.toISOString() ?? null,
+  };
+}

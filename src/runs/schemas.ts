@@ -1,0 +1,87 @@
+import Type, { type Static } from 'typebox';
+import { Closed, Name } from '../definitions/common.ts';
+import { Instant, Nullable } from '../query/schemas.ts';
+
+export const RunRequest = Closed(
+  {
+    sources: Type.Optional(
+      Type.Array(Name, { description: 'Read only these sources, and refine the groups they feed.' }),
+    ),
+    select: Type.Optional(
+      Type.Array(Type.String(), {
+        description: 'Refine only the groups of these tables and models, such as gold.fact_orders.',
+      }),
+    ),
+    full_refresh: Type.Optional(Type.Boolean({ description: 'Rebuild even what has not changed.' })),
+    force: Type.Optional(
+      Type.Boolean({ description: 'Override the default gates, but not your own rules. It is recorded.' }),
+    ),
+  },
+  { title: 'RunRequest' },
+);
+export type RunRequest = Static<typeof RunRequest>;
+
+export const RunStatus = Type.Enum(['queued', 'running', 'succeeded', 'blocked', 'failed', 'cancelled'], {
+  type: 'string',
+});
+export type RunStatus = Static<typeof RunStatus>;
+
+const Count = Type.Optional(Type.Integer());
+const StepRows = Closed(
+  {
+    read: Count,
+    out: Count,
+    quarantined: Count,
+    duplicates: Count,
+    superseded: Count,
+    flagged: Count,
+    inserted: Count,
+    updated: Count,
+    deleted: Count,
+  },
+  {
+    title: 'StepRows',
+    description: 'read = out + quarantined + duplicates + superseded. The last three are what the publish wrote.',
+  },
+);
+export type StepRows = Static<typeof StepRows>;
+
+export const Step = Closed(
+  {
+    node: Type.String({ examples: ['silver.orders'] }),
+    status: Type.Enum(['running', 'succeeded', 'skipped', 'blocked', 'failed', 'cancelled'], { type: 'string' }),
+    rows: StepRows,
+    message: Nullable(Type.String()),
+    started_at: Instant,
+    duration_ms: Nullable(Type.Integer()),
+  },
+  { title: 'Step' },
+);
+export type Step = Static<typeof Step>;
+
+const RunError = Closed({ code: Type.String(), message: Type.String() });
+export type RunError = Static<typeof RunError>;
+
+export const Run = Closed(
+  {
+    id: Type.String({ format: 'uuid' }),
+    status: RunStatus,
+    request: RunRequest,
+    interval: Nullable(Closed({ start: Instant, end: Instant })),
+    steps: Type.Array(Step),
+    error: Nullable(RunError),
+    created_at: Instant,
+    started_at: Nullable(Instant),
+    finished_at: Nullable(Instant),
+  },
+  { title: 'Run' },
+);
+export type Run = Static<typeof Run>;
+
+export function isFinished(status: string): boolean {
+  return status !== 'queued' && status !== 'running';
+}
+
+export function runTopic(id: string): string {
+  return `run:${id}`;
+}

@@ -1,0 +1,41 @@
+import { type Logger, pino } from 'pino';
+import type { Config } from '../platform/config.ts';
+import { Database } from '../platform/database.ts';
+import { locateDatabase } from '../platform/locate-database.ts';
+import { Notifications } from '../platform/notifications.ts';
+import type { Runtime } from './attempt.ts';
+import { Queues } from './queues.ts';
+
+const GRACE_MS = 25_000;
+
+/** Everything that a Cupel process holds open. */
+export interface Service extends Runtime {
+  config: Config;
+  /** Lets running jobs finish, for up to `graceMs`, then closes everything. */
+  close(graceMs?: number): Promise<void>;
+}
+
+export async function openService(config: Config, defaultLogLevel: string): Promise<Service> {
+  const logger: Logger = pino(
+    { level: config.logLevel ?? defaultLogLevel, base: { pid: process.pid } },
+    process.stderr,
+  );
+  const closers: ((graceMs: number) => Promise<void>)[] = [];
+  const close = async (graceMs = GRACE_MS): Promise<void> => {
+    for (const closer of closers.splice(0).toReversed()) await closer(graceMs);
+  };
+  try {
+    const server = await locateDatabase(config);
+    closers.push(() => server.release());
+    const database = await Database.open(server.url, config.concurrency);
+    closers.push(() => database.close());
+    const notifications = await Notifications.open(server.url);
+    closers.push(() => notifications.close());
+    const queues = await Queues.open(server.url, logger);
+    closers.push((graceMs) => queues.close(graceMs));
+    return { config, logger, database, notifications, queues, close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}

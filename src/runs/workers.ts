@@ -1,0 +1,20 @@
+import { endRun, type Runtime, takeTurn } from './attempt.ts';
+import { extract } from './extract.ts';
+import { RETRIES } from './queues.ts';
+import { refine } from './refine.ts';
+
+/** Makes this process take its share of all runs. */
+export async function startWorkers(runtime: Runtime): Promise<void> {
+  const { queues, database } = runtime;
+  await queues.work('extract', (job) => takeTurn(runtime, job, extract));
+  await queues.work('medallion', (job) => takeTurn(runtime, job, (attempt) => refine(attempt, job.data.failedSources)));
+  const error = {
+    code: 'run_lost',
+    message: `The run was interrupted ${RETRIES + 1} times. See whether its workers are being killed, for instance for lack of memory.`,
+  };
+  await queues.work(
+    'abandoned',
+    async (job) => void (await endRun(database.pool, job.data.run, { status: 'failed', error })),
+    1,
+  );
+}

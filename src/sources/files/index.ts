@@ -1,0 +1,38 @@
+import Type, { type Static } from 'typebox';
+import { Closed } from '../../definitions/common.ts';
+import { extractFiles } from '../file-handling/extract.ts';
+import { discoverFiles, testFiles } from '../file-handling/inspect.ts';
+import type { FileStore } from '../file-handling/store.ts';
+import { filesByStream, fileSettings } from '../file-handling/streams.ts';
+import type { SourceContext, SourceKind } from '../source.ts';
+import { localStore } from './local-store.ts';
+import { admitPath } from './paths.ts';
+
+const FilesSource = Closed(
+  {
+    kind: Type.Literal('files'),
+    path: Type.String({
+      minLength: 1,
+      description: 'A folder or a file. Relative to cupel.yaml or, over the API, to the first of CUPEL_FILE_ROOTS.',
+    }),
+    ...fileSettings,
+  },
+  { title: 'FilesSource', description: 'Files on the server’s disk.' },
+);
+type FilesSource = Static<typeof FilesSource>;
+
+function storeOf({ source }: SourceContext<FilesSource>): FileStore {
+  return localStore(source.spec.path, source.root);
+}
+
+export const files: SourceKind<FilesSource> = {
+  schema: FilesSource,
+  async admit(spec, origin) {
+    const { location, root } = await admitPath(spec.path, origin);
+    return { spec: { ...spec, path: location }, root };
+  },
+  listStreams: async (context) => [...(await filesByStream(context, await storeOf(context).list())).keys()],
+  test: (context) => testFiles(context, storeOf(context)),
+  discover: (context) => discoverFiles(context, storeOf(context)),
+  extract: (context, extraction) => extractFiles(context, extraction, storeOf(context)),
+};

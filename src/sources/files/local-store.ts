@@ -1,0 +1,63 @@
+import type { Stats } from 'node:fs';
+import { open, readdir, stat } from 'node:fs/promises';
+import path from 'node:path';
+import { codeOf, CupelError } from '../../platform/errors.ts';
+import type { FileStore, StoredFile } from '../file-handling/store.ts';
+import { type Bytes, CHUNK_BYTES } from '../formats/bytes.ts';
+import { isInside, pathError, resolveLinks } from './paths.ts';
+
+/** Hidden files, the lock files of office programs, and other people's code. */
+const IGNORED = /^(\.|~\$|node_modules$|__MACOSX$)/;
+const byName = new Intl.Collator('en', { numeric: true }).compare;
+
+/** A folder with all below it, or a single file. With a `root`, no link may lead out of that. */
+export function localStore(location: string, root: string | null): FileStore {
+  const confine = async (file: string): Promise<string> => {
+    const real = await resolveLinks(file);
+    if (root !== null && !isInside(root, real)) {
+      throw new CupelError(
+        'path_not_allowed',
+        `${file} is a link that leads out of ${root}, where this source must stay.`,
+      );
+    }
+    return real;
+  };
+  const failing = (file: string) => (error: unknown) => Promise.reject(pathError(file, error));
+
+  async function walk(file: string, name: string, parents: string[]): Promise<StoredFile[]> {
+    const stats = await stat(file).catch((error: unknown) =>
+      name && codeOf(error) === 'ENOENT' ? undefined : failing(file)(error),
+    );
+    if (stats?.isFile()) {
+      return [{ path: name || path.basename(file), size: stats.size, open: () => read(file) }];
+    }
+    if (!stats?.isDirectory()) return [];
+    const real = await confine(file);
+    if (parents.includes(real)) return [];
+    // An unreadable folder fails the listing: passed over, it would look like files that have left.
+    const entries = (await readdir(file).catch(failing(file))).filter((entry) => !IGNORED.test(entry)).toSorted(byName);
+    const below = entries.map((entry) =>
+      walk(path.join(file, entry), name ? `${name}/${entry}` : entry, [...parents, real]),
+    );
+    return (await Promise.all(below)).flat();
+  }
+
+  async function* read(file: string): Bytes {
+    const handle = await open(await confine(file)).catch(failing(file));
+    try {
+      const before = await handle.stat();
+      yield* handle.createReadStream({ highWaterMark: CHUNK_BYTES, autoClose: false });
+      if (hasChanged(before, await handle.stat())) {
+        throw new CupelError('file_changed', `${file} changed while it was being read. Run again once it is complete.`);
+      }
+    } finally {
+      await handle.close();
+    }
+  }
+
+  return { location, list: () => walk(location, '', []) };
+}
+
+function hasChanged(before: Stats, after: Stats): boolean {
+  return before.size !== after.size || before.mtimeMs !== after.mtimeMs;
+}

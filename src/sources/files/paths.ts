@@ -1,0 +1,48 @@
+import { realpath } from 'node:fs/promises';
+import path from 'node:path';
+import { codeOf, CupelError, messageOf } from '../../platform/errors.ts';
+import type { Origin } from '../source.ts';
+
+export function isInside(root: string, location: string): boolean {
+  const relative = path.relative(root, location);
+  return relative !== '..' && !relative.startsWith(`..${path.sep}`) && !path.isAbsolute(relative);
+}
+
+/** Makes a source's path absolute and, for an API caller, finds the root that allows it. */
+export async function admitPath(given: string, origin: Origin): Promise<{ location: string; root: string | null }> {
+  if ('folder' in origin) {
+    const location = path.resolve(origin.folder, given);
+    await resolveLinks(location);
+    return { location, root: null };
+  }
+  const location = path.resolve(origin.roots[0] ?? '/', given);
+  // Judged first as written, so that a caller cannot learn what exists elsewhere.
+  for (const root of origin.roots.filter((allowed) => isInside(allowed, location))) {
+    const realRoot = await resolveLinks(root);
+    if (isInside(realRoot, await resolveLinks(location))) return { location, root: realRoot };
+  }
+  const allowed = origin.roots.length > 0 ? `Allowed: ${origin.roots.join(', ')}. To add one,` : 'None is allowed yet:';
+  throw new CupelError(
+    'path_not_allowed',
+    `${given} is outside the folders that API callers may name. ${allowed} set CUPEL_FILE_ROOTS on the server.`,
+  );
+}
+
+export function resolveLinks(location: string): Promise<string> {
+  return realpath(location).catch((error: unknown) => {
+    throw pathError(location, error);
+  });
+}
+
+export function pathError(location: string, error: unknown): CupelError {
+  if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR') {
+    return new CupelError(
+      'path_not_found',
+      `${location} does not exist. A path in cupel.yaml is relative to that file; inside a container, the folder must be mounted.`,
+    );
+  }
+  return new CupelError(
+    'unreadable_file',
+    `Cannot read ${location} (${messageOf(error)}). Check that the user Cupel runs as may read it.`,
+  );
+}

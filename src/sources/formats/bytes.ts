@@ -1,0 +1,63 @@
+import { pipeline } from 'node:stream';
+import { createGunzip } from 'node:zlib';
+import { getBOMEncoding, TextDecoder } from '@exodus/bytes/encoding.js';
+import { FileFault } from './limits.ts';
+
+export type Bytes = AsyncIterable<Buffer>;
+
+/** Small enough to stay in the processor's cache on its way through decoding, splitting and encoding. */
+export const CHUNK_BYTES = 128 * 1024;
+
+/** The first `size` bytes or more, unless there are fewer, and the whole stream again. */
+export async function peek(bytes: Bytes, size: number): Promise<{ head: Buffer; bytes: Bytes }> {
+  const iterator = bytes[Symbol.asyncIterator]();
+  const chunks: Buffer[] = [];
+  for (let length = 0; length < size;) {
+    const next = await iterator.next();
+    if (next.done) break;
+    chunks.push(next.value);
+    length += next.value.length;
+  }
+  const head = Buffer.concat(chunks);
+  async function* whole(): Bytes {
+    try {
+      yield head;
+      yield* { [Symbol.asyncIterator]: () => iterator };
+    } finally {
+      await iterator.return?.();
+    }
+  }
+  return { head, bytes: whole() };
+}
+
+/** Unpacks gzip, which is known by its first bytes rather than by a file's name. */
+export async function* unpack(packed: Bytes): Bytes {
+  const { head, bytes } = await peek(packed, 2);
+  if (head[0] !== 0x1f || head[1] !== 0x8b) return yield* bytes;
+  try {
+    yield* pipeline(bytes, createGunzip({ chunkSize: CHUNK_BYTES }), () => undefined);
+  } catch (error) {
+    if (!(error instanceof Error && 'code' in error && String(error.code).startsWith('Z_'))) throw error;
+    throw new FileFault(`It is damaged or incomplete gzip (${error.message}).`);
+  }
+}
+
+/** Valid UTF-8, without a byte order mark. */
+export async function* asUtf8(encoded: Bytes, encoding = 'utf-8'): Bytes {
+  const { head, bytes } = await peek(encoded, 3);
+  const name = getBOMEncoding(head) ?? encoding;
+  let decoder: InstanceType<typeof TextDecoder> | undefined;
+  const decode = (chunk?: Buffer): Buffer => {
+    try {
+      decoder ??= new TextDecoder(name, { fatal: true });
+      return Buffer.from(decoder.decode(chunk, { stream: chunk !== undefined }));
+    } catch {
+      const problem = decoder ? `It is not valid ${name}` : `"${name}" is not a known encoding`;
+      throw new FileFault(
+        `${problem}. Set the source's \`encoding\` to what it was saved in, such as windows-1252, or save it as UTF-8.`,
+      );
+    }
+  };
+  for await (const chunk of bytes) yield decode(chunk);
+  yield decode();
+}

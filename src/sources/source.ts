@@ -1,0 +1,59 @@
+import Type, { type Static, type TObject } from 'typebox';
+import { Closed, type SourceSpec } from '../definitions/common.ts';
+import type { Definition } from '../definitions/store.ts';
+import type { Session } from '../platform/connection.ts';
+import type { Database } from '../platform/database.ts';
+import type { RowCounts } from '../warehouse/candidate.ts';
+
+export interface SourceContext<Spec = SourceSpec> {
+  database: Database;
+  source: Definition<Spec>;
+}
+
+/** Who defines a source, which decides where on this machine it may read. */
+export type Origin =
+  /** Someone at the command line, who may name any path, relative to their project's folder. */
+  | { folder: string }
+  /** An API caller. */
+  | { roots: string[] };
+
+export interface StreamResult {
+  /** Missing if there was nothing new. */
+  rows?: RowCounts;
+  message?: string | undefined;
+}
+
+/** One run's visit to a source. */
+export interface Extraction {
+  runId: string;
+  signal: AbortSignal;
+  /** Holds the source's landing lock. */
+  session: Session;
+  /** Shows `work` as a step of the run. */
+  step(node: string, work: (progress: (rowsRead: number) => void) => Promise<StreamResult>): Promise<void>;
+}
+
+export const StreamPreview = Closed(
+  {
+    name: Type.String(),
+    table: Type.String({ description: 'What it becomes if no table is declared for it.' }),
+    files: Type.Optional(Type.Array(Type.String())),
+    columns: Type.Array(Closed({ name: Type.String(), label: Type.String(), type: Type.String() })),
+  },
+  { title: 'StreamPreview' },
+);
+export type StreamPreview = Static<typeof StreamPreview>;
+
+/** All that is particular to one kind of source. What follows landing is the same for every kind. */
+export interface SourceKind<Spec extends SourceSpec = SourceSpec> {
+  schema: TObject;
+  /** Checks a definition against this machine before it is stored, and returns what to store. */
+  admit?(spec: Spec, origin: Origin): Promise<Pick<Definition<Spec>, 'spec' | 'root'>>;
+  /** For a kind that can tell at once, without the network, so that a wrong name is refused when it is defined. */
+  listStreams?(context: SourceContext<Spec>): Promise<string[]>;
+  /** Says what it reached, or throws. */
+  test(context: SourceContext<Spec>): Promise<string>;
+  discover(context: SourceContext<Spec>): Promise<StreamPreview[]>;
+  /** Lands what is new and settles the source's loads. A kind whose data is pushed to Cupel has none. */
+  extract?(context: SourceContext<Spec>, extraction: Extraction): Promise<void>;
+}

@@ -1,0 +1,171 @@
+import {
+  type ColumnRef,
+  type FuncCall,
+  hasSqlDetails,
+  type Node,
+  parse,
+  type RangeVar,
+  scan,
+  type SelectStmt,
+} from './parser.ts';
+import { type Position, positionOfByte, positionOfCharacter, SqlFault } from './position.ts';
+import { isClockFunction, isClockWord, isForbiddenFunction, isPrivateSchema } from './restrictions.ts';
+
+/** A name in the text. `offset` is the byte at which it starts. */
+export interface Mention {
+  parts: string[];
+  offset: number;
+}
+
+/** A user's SQL that is known to only read. */
+export interface UserSql {
+  text: string;
+  /** The tables and views it reads, without its own CTEs. */
+  relations: Mention[];
+  columns: Mention[];
+  functions: Mention[];
+  /** Whether the syntax alone shows that the same input may give another result later. */
+  readsClock: boolean;
+}
+
+const EXPRESSION_PREFIX = 'SELECT ';
+const PLAIN_SELECT_FIELDS = ['targetList', 'limitOption', 'op'];
+
+/** Admits one SELECT. Throws a `SqlFault`. */
+export function analyzeQuery(text: string): UserSql {
+  const statement = onlySelect(text, '', 'A model is exactly one SELECT statement.');
+  const semicolon = scan(text).tokens.find((token) => token.text === ';');
+  const body = semicolon ? Buffer.from(text).toString('utf8', 0, semicolon.start) : text;
+  return collect(statement, body, 0);
+}
+
+/** Admits one expression over the columns of a row. Throws a `SqlFault`. */
+export function analyzeExpression(text: string): UserSql {
+  const refusal = 'This must be a single SQL expression.';
+  const statement = onlySelect(text, EXPRESSION_PREFIX, refusal);
+  const [target, ...others] = statement.targetList ?? [];
+  const isPlain =
+    target !== undefined &&
+    'ResTarget' in target &&
+    !target.ResTarget.name &&
+    others.length === 0 &&
+    Object.keys(statement).every((field) => PLAIN_SELECT_FIELDS.includes(field)) &&
+    !scan(text).tokens.some((token) => token.text === ';');
+  if (!isPlain) throw new SqlFault(refusal, { line: 1, column: 1 });
+
+  const expression = collect(statement, text, EXPRESSION_PREFIX.length);
+  const [table] = expression.relations;
+  if (table) {
+    throw new SqlFault(
+      'An expression reads only its own row. To look at another table, use `references` or a model.',
+      positionOf(expression, table),
+    );
+  }
+  return expression;
+}
+
+export function positionOf(sql: UserSql, mention: Mention): Position {
+  return positionOfByte(sql.text, mention.offset);
+}
+
+/** The text with the first part of some names replaced, and everything else, comments too, as it was. */
+export function replaceFirstParts(sql: UserSql, replacements: [mention: Mention, text: string][]): string {
+  if (replacements.length === 0) return sql.text;
+  const bytes = Buffer.from(sql.text);
+  const ends = new Map(scan(sql.text).tokens.map((token) => [token.start, token.end]));
+  let result = '';
+  let done = 0;
+  for (const [{ offset }, text] of replacements.toSorted(([a], [b]) => a.offset - b.offset)) {
+    result += bytes.toString('utf8', done, offset) + text;
+    done = ends.get(offset)!;
+  }
+  return result + bytes.toString('utf8', done);
+}
+
+function onlySelect(text: string, prefix: string, refusal: string): SelectStmt {
+  if (text.trim() === '') throw new SqlFault(refusal, { line: 1, column: 1 });
+  let statements;
+  try {
+    statements = parse(prefix + text).stmts ?? [];
+  } catch (error) {
+    if (!hasSqlDetails(error)) throw error;
+    throw new SqlFault(
+      `${error.message}.`,
+      positionOfCharacter(text, (error.sqlDetails?.cursorPosition ?? 0) - prefix.length),
+    );
+  }
+  const [first, second] = statements;
+  if (second) throw new SqlFault(refusal, positionOfByte(text, (second.stmt_location ?? 0) - prefix.length));
+  if (!first?.stmt || !('SelectStmt' in first.stmt)) throw new SqlFault(refusal, { line: 1, column: 1 });
+  return first.stmt.SelectStmt;
+}
+
+function collect(statement: SelectStmt, text: string, shift: number): UserSql {
+  const sql: UserSql = { text, relations: [], columns: [], functions: [], readsClock: false };
+  const mention = (parts: string[], location = 0): Mention => ({ parts, offset: location - shift });
+  const refuse = (message: string, location = 0): never => {
+    throw new SqlFault(message, positionOfByte(text, location - shift));
+  };
+
+  function visitRelation({ catalogname, schemaname, relname = '', location }: RangeVar, ctes: string[]): void {
+    if (catalogname) refuse('Name a table as schema.table, without a database.', location);
+    if (schemaname && isPrivateSchema(schemaname)) refuse(`The schema ${schemaname} is private.`, location);
+    if (schemaname) sql.relations.push(mention([schemaname, relname], location));
+    else if (!ctes.includes(relname)) sql.relations.push(mention([relname], location));
+  }
+
+  function visitCall({ funcname = [], args = [], location }: FuncCall): void {
+    const parts = namesIn(funcname);
+    const name = parts.at(-1)!;
+    if (isForbiddenFunction(name))
+      refuse(`The function ${name} is not allowed: this SQL may only read tables.`, location);
+    sql.readsClock ||= isClockFunction(name, args.length);
+    sql.functions.push(mention(parts, location));
+  }
+
+  function visitSelect(
+    { withClause, intoClause, lockingClause, larg, rarg, ...clauses }: SelectStmt,
+    outer: string[],
+  ): void {
+    if (intoClause) refuse('SELECT INTO is not allowed: Cupel creates the table.', intoClause.rel?.location);
+    if (lockingClause) refuse('FOR UPDATE and FOR SHARE are not allowed: this SQL may only read tables.', shift);
+    const ctes = (withClause?.ctes ?? []).flatMap((node) => ('CommonTableExpr' in node ? [node.CommonTableExpr] : []));
+    const names = ctes.map((cte) => cte.ctename ?? '');
+    for (const [index, { ctequery, location }] of ctes.entries()) {
+      if (!ctequery || !('SelectStmt' in ctequery)) refuse('A WITH query must be a SELECT.', location);
+      visit(ctequery, [...outer, ...(withClause?.recursive ? names : names.slice(0, index))]);
+    }
+    const inner = [...outer, ...names];
+    for (const branch of [larg, rarg]) if (branch) visitSelect(branch, inner);
+    visit(clauses, inner);
+  }
+
+  function visit(tree: unknown, ctes: string[]): void {
+    if (!tree || typeof tree !== 'object') return;
+    const node = tree as Node;
+    if ('SelectStmt' in node) return visitSelect(node.SelectStmt, ctes);
+    if ('RangeVar' in node) return visitRelation(node.RangeVar, ctes);
+    if ('ColumnRef' in node) return void sql.columns.push(mention(partsOf(node.ColumnRef), node.ColumnRef.location));
+    if ('FuncCall' in node) visitCall(node.FuncCall);
+    // (x).f calls f(x) when x has no such field.
+    if ('A_Indirection' in node) {
+      const call = namesIn(node.A_Indirection.indirection ?? []).find(isForbiddenFunction);
+      if (call) refuse(`The function ${call} is not allowed: this SQL may only read tables.`, shift);
+    }
+    if ('ParamRef' in node) refuse('Parameters such as $1 are not allowed.', node.ParamRef.location);
+    if ('SQLValueFunction' in node || 'RangeTableSample' in node) sql.readsClock = true;
+    if ('A_Const' in node) sql.readsClock ||= isClockWord(node.A_Const.sval?.sval ?? '');
+    for (const child of Object.values(tree)) visit(child, ctes);
+  }
+
+  visitSelect(statement, []);
+  return sql;
+}
+
+function namesIn(nodes: Node[]): string[] {
+  return nodes.map((node) => ('String' in node ? (node.String.sval ?? '') : '*'));
+}
+
+function partsOf({ fields = [] }: ColumnRef): string[] {
+  return namesIn(fields);
+}

@@ -1,0 +1,28 @@
+import type { Database } from '../../platform/database.ts';
+import { CupelError } from '../../platform/errors.ts';
+import { recordChange } from '../audit.ts';
+import { landingLock, settleLoads } from './loads.ts';
+
+/**
+ * Withdraws a load, or takes it back. While it is discarded, the file's previous version stands in for it, and the
+ * same content is not loaded again. Tables follow with the next run.
+ */
+export async function setDiscarded(database: Database, id: number, discarded: boolean, actor: string): Promise<void> {
+  const load = await database.catalog.load.findUnique({ where: { id }, select: { source: true } });
+  if (!load) throw new CupelError('not_found', `There is no load ${id}.`);
+  await database.locked([landingLock(load.source)], (session) =>
+    settleLoads(session, load.source, { present: [] }, async () => {
+      const { rowCount } = await session.query(
+        `UPDATE audit.loads SET status = $2 WHERE id = $1 AND (status = 'discarded') <> $3`,
+        [id, discarded ? 'discarded' : 'superseded', discarded],
+      );
+      if (rowCount)
+        await recordChange(session, {
+          actor,
+          action: discarded ? 'discard' : 'restore',
+          kind: 'load',
+          name: String(id),
+        });
+    }),
+  );
+}

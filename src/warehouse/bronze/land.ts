@@ -1,0 +1,174 @@
+import type { StreamRef } from '../../definitions/nodes.ts';
+import { selectOne, type Session, transaction } from '../../platform/connection.ts';
+import type { Database } from '../../platform/database.ts';
+import { columnsOf } from '../../sql/introspect.ts';
+import { namesFor } from '../../sql/name-registry.ts';
+import { shorten } from '../../sql/naming.ts';
+import { ident, relation } from '../../sql/quote.ts';
+import { emptyProfile } from '../values/profile.ts';
+import { BinaryCopy } from './binary-copy.ts';
+import type { LoadColumn } from './loads.ts';
+import { profileBatch } from './profile-batch.ts';
+import { type Batch, type Field, type Reader, type Reject, RowEncoder } from './row-encoder.ts';
+import { bronzeTable, columnScope } from './streams.ts';
+
+/** Rejects wait in memory while COPY holds the connection, up to this many characters. */
+const REJECT_BUFFER = 4 << 20;
+const REJECT_OVERHEAD = 200;
+
+export interface Arrival {
+  stream: StreamRef;
+  /** What identifies the load within its stream: a later one of the same name supersedes it. */
+  file: string;
+  /** A hash of the settings that it is read with. */
+  settings: string;
+  runId: string | null;
+  read: Reader;
+  /** Asked once everything has been read. */
+  identify(): { sha256: string; bytes: number };
+  onProgress?(rowsRead: number): void;
+}
+
+export interface Landed {
+  id: number;
+  read: number;
+  loaded: number;
+  quarantined: number;
+}
+
+/** Stores one load in bronze, whole or not at all. It counts for nothing until `settleLoads` makes it current. */
+export async function land(database: Database, session: Session, arrival: Arrival): Promise<Landed> {
+  const { id } = await selectOne<{ id: number }>(
+    session,
+    `SELECT nextval(pg_get_serial_sequence('audit.loads', 'id'))::int AS id`,
+  );
+  return transaction(session, () => new Landing(database, session, arrival, id).run());
+}
+
+class Landing {
+  readonly #database: Database;
+  readonly #session: Session;
+  readonly #arrival: Arrival;
+  readonly #table: string;
+  readonly #counts: Landed;
+  readonly #columns = new Map<string, LoadColumn>();
+  #fields: Field[] | undefined;
+  #current: LoadColumn[] = [];
+  #copy: BinaryCopy | undefined;
+  #createdTable = false;
+  #rejects: Reject[] = [];
+  #rejectSize = 0;
+
+  constructor(database: Database, session: Session, arrival: Arrival, id: number) {
+    this.#database = database;
+    this.#session = session;
+    this.#arrival = arrival;
+    this.#table = bronzeTable(arrival.stream);
+    this.#counts = { id, read: 0, loaded: 0, quarantined: 0 };
+  }
+
+  async run(): Promise<Landed> {
+    try {
+      for await (const batch of this.#arrival.read(new RowEncoder(this.#counts.id))) await this.#store(batch);
+      if (!this.#fields) await this.#useFields([]);
+      await this.#flush();
+    } catch (error) {
+      await this.#copy?.abort();
+      throw error;
+    }
+    if (!this.#createdTable) await this.#indexLoads();
+    await this.#record();
+    return this.#counts;
+  }
+
+  async #store(batch: Batch): Promise<void> {
+    if (batch.fields !== this.#fields) await this.#useFields(batch.fields);
+    this.#counts.read += batch.count + batch.rejects.length;
+    if (batch.count > 0) {
+      profileBatch(batch, this.#current);
+      const names = ['_load_id', '_line', ...this.#current.map((column) => column.name)];
+      this.#copy ??= new BinaryCopy(this.#session, this.#table, names, this.#createdTable);
+      await this.#copy.write(batch.rows);
+    }
+    for (const reject of batch.rejects) {
+      this.#rejects.push(reject);
+      this.#rejectSize += reject.raw.length + REJECT_OVERHEAD;
+    }
+    if (this.#rejectSize > REJECT_BUFFER) await this.#flush();
+    this.#arrival.onProgress?.(this.#counts.read);
+  }
+
+  async #useFields(fields: Field[]): Promise<void> {
+    await this.#flush();
+    const names = await namesFor(this.#database, columnScope(this.#arrival.stream), fields);
+    this.#fields = fields;
+    this.#current = names.map(
+      (name, index) => this.#columns.get(name) ?? { name, label: fields[index]!.label, ...emptyProfile() },
+    );
+    for (const column of this.#current) this.#columns.set(column.name, column);
+
+    const existing = new Set((await columnsOf(this.#session, this.#table)).map((column) => column.name));
+    const added = names.filter((name) => !existing.has(name)).map((name) => `${ident(name)} text`);
+    if (existing.size === 0) {
+      const columns = ['_load_id integer NOT NULL', '_line integer NOT NULL', ...added];
+      await this.#session.query(`CREATE TABLE ${relation(this.#table)} (${columns.join(', ')})`);
+      this.#createdTable = true;
+    } else if (added.length > 0) {
+      await this.#session.query(`ALTER TABLE ${relation(this.#table)} ADD ${added.join(', ADD ')}`);
+    }
+  }
+
+  async #flush(): Promise<void> {
+    this.#counts.loaded += (await this.#copy?.end()) ?? 0;
+    this.#copy = undefined;
+    if (this.#rejects.length === 0) return;
+    const { rowCount } = await this.#session.query(
+      `INSERT INTO audit.quarantine (table_name, rule, load_id, file, run_id, line, raw, reason)
+       SELECT $1, 'malformed', $2, $3, $4, * FROM json_to_recordset($5) AS reject(line integer, raw text, reason text)`,
+      [this.#table, this.#counts.id, this.#arrival.file, this.#arrival.runId, JSON.stringify(this.#rejects)],
+    );
+    this.#counts.quarantined += rowCount ?? 0;
+    this.#rejects = [];
+    this.#rejectSize = 0;
+  }
+
+  /** From the second load on, a build must find its loads without reading the others. Loads are contiguous. */
+  async #indexLoads(): Promise<void> {
+    const index = shorten(`_loads_${this.#arrival.stream.table}`);
+    const { indexed } = await selectOne<{ indexed: boolean }>(
+      this.#session,
+      'SELECT to_regclass($1) IS NOT NULL AS indexed',
+      [`bronze.${index}`],
+    );
+    if (indexed) return;
+    await this.#session.query(
+      `CREATE INDEX ${ident(index)} ON ${relation(this.#table)} USING brin (_load_id) WITH (autosummarize)`,
+    );
+  }
+
+  async #record(): Promise<void> {
+    const { stream, file, settings, runId } = this.#arrival;
+    const { sha256, bytes } = this.#arrival.identify();
+    const { id, read, loaded, quarantined } = this.#counts;
+    // The table's own constraint refuses a load in which read is not loaded plus quarantined.
+    await this.#session.query(
+      `INSERT INTO audit.loads (id, source, stream, file, sha256, bytes, settings, run_id, status,
+         rows_read, rows_loaded, rows_quarantined, columns)
+       VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 'pending', $9, $10, $11, $12)`,
+      [
+        id,
+        stream.source,
+        stream.name,
+        file,
+        sha256,
+        bytes,
+        settings,
+        runId,
+        read,
+        loaded,
+        quarantined,
+        JSON.stringify([...this.#columns.values()]),
+      ],
+    );
+  }
+}

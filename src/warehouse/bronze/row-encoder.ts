@@ -1,0 +1,102 @@
+import type { Outsider } from '../../sql/name-registry.ts';
+
+/** A column as its source knows it. */
+export type Field = Outsider;
+
+/** A row that could not be read. */
+export interface Reject {
+  line: number;
+  raw: string;
+  reason: string;
+}
+
+export interface Batch {
+  /** The same array from batch to batch, until the columns change. */
+  fields: Field[];
+  /** Rows in COPY's binary format, each led by its load and line. */
+  rows: Buffer;
+  count: number;
+  rejects: Reject[];
+}
+
+/** Reads one load into `encoder`, and yields what it takes from it every so often. */
+export type Reader = (encoder: RowEncoder) => AsyncIterable<Batch>;
+
+/** The bytes of a row before its first cell: the field count, then the load and the line with their lengths. */
+export const ROW_PREFIX = 18;
+const NULL_LENGTH = -1;
+/** Below this, a loop beats the call into native code. */
+const SHORT_CELL = 96;
+
+/** Writes rows in COPY's binary format, in which nothing needs escaping here or scanning in Postgres. */
+export class RowEncoder {
+  fields: Field[] = [];
+  readonly #loadId: number;
+  #buffer = Buffer.allocUnsafeSlow(1 << 14);
+  #view = viewOf(this.#buffer);
+  #end = 0;
+  #count = 0;
+  #rejects: Reject[] = [];
+
+  constructor(loadId: number) {
+    this.#loadId = loadId;
+  }
+
+  /** Adds a row whose cells are slices of UTF-8: cell n runs from `bounds[2n]` to `bounds[2n + 1]`. Empty is NULL. */
+  addSlices(line: number, bytes: Buffer, view: DataView, bounds: Int32Array): void {
+    const last = this.fields.length * 2;
+    let at = this.#startRow(line, bounds[last - 1]! - bounds[0]!);
+    const out = this.#view;
+    for (let index = 0; index < last; index += 2) {
+      let from = bounds[index]!;
+      const to = bounds[index + 1]!;
+      out.setInt32(at, to === from ? NULL_LENGTH : to - from);
+      at += 4;
+      if (to - from > SHORT_CELL) {
+        at += bytes.copy(this.#buffer, at, from, to);
+        continue;
+      }
+      for (; from + 4 <= to; from += 4, at += 4) out.setInt32(at, view.getInt32(from, true), true);
+      for (; from < to; from++, at++) out.setUint8(at, bytes[from]!);
+    }
+    this.#end = at;
+  }
+
+  reject(line: number, raw: string, reason: string): void {
+    // Postgres cannot store a NUL, so it is kept as its visible sign.
+    this.#rejects.push({ line, raw: raw.replaceAll('\0', '␀'), reason });
+  }
+
+  /** Hands over everything added since the last call. */
+  take(): Batch {
+    const rows = Buffer.from(this.#buffer.subarray(0, this.#end));
+    const batch = { fields: this.fields, rows, count: this.#count, rejects: this.#rejects };
+    this.#end = 0;
+    this.#count = 0;
+    this.#rejects = [];
+    return batch;
+  }
+
+  #startRow(line: number, cellBytes: number): number {
+    const at = this.#end;
+    const needed = at + ROW_PREFIX + 4 * this.fields.length + cellBytes;
+    if (needed > this.#buffer.length) {
+      const larger = Buffer.allocUnsafeSlow(needed * 2);
+      this.#buffer.copy(larger, 0, 0, at);
+      this.#buffer = larger;
+      this.#view = viewOf(larger);
+    }
+    const out = this.#view;
+    out.setInt16(at, this.fields.length + 2);
+    out.setInt32(at + 2, 4);
+    out.setInt32(at + 6, this.#loadId);
+    out.setInt32(at + 10, 4);
+    out.setInt32(at + 14, line);
+    this.#count++;
+    return at + ROW_PREFIX;
+  }
+}
+
+export function viewOf(buffer: Buffer): DataView {
+  return new DataView(buffer.buffer, buffer.byteOffset, buffer.length);
+}

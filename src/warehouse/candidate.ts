@@ -1,0 +1,68 @@
+import type { GraphNode } from '../definitions/nodes.ts';
+import type { Session } from '../platform/connection.ts';
+import { CupelError } from '../platform/errors.ts';
+import { suggestion } from '../platform/wording.ts';
+import { listOf } from '../platform/collections.ts';
+import type { Check, Drift } from './audit.ts';
+import type { Publication, Shape } from './publications.ts';
+import type { Workspace } from './workspace.ts';
+
+/** Where a node's rows are to be read during a run: in its candidate if it changed, otherwise as published. */
+export interface Input {
+  table: string;
+  key: string[];
+}
+
+export interface BuildContext {
+  session: Session;
+  workspace: Workspace;
+  inputs: Map<string, Input>;
+  published: Publication | undefined;
+  /** Overrides the default gates. */
+  force: boolean;
+}
+
+/** For a table: `read` = `out` + `quarantined` + `duplicates` + `superseded`. */
+export interface RowCounts {
+  read?: number;
+  out?: number;
+  quarantined?: number;
+  duplicates?: number;
+  superseded?: number;
+  flagged?: number;
+}
+
+/** A node's next version, built aside and checked. */
+export interface Build {
+  /** Missing if a check failed before there was anything to build. */
+  shape?: Shape;
+  rows: RowCounts;
+  checks: Check[];
+  drift: Drift[];
+}
+
+/** A first version is moved in as it is, so it must survive a crash. A later one is only compared. */
+export function createTableClause(published: Publication | undefined): string {
+  return published?.shape.kind === 'table' ? 'CREATE UNLOGGED TABLE' : 'CREATE TABLE';
+}
+
+/** Refuses a key, index or check that names a column which the node turns out not to have. */
+export function requireColumns(node: GraphNode, columns: string[]): void {
+  const named: [place: string, names: string[]][] = [
+    ['key', node.key],
+    ['indexes', (node.spec.indexes ?? []).flat()],
+    ['references', node.rules.flatMap((rule) => (rule.test === 'reference' ? rule.columns : []))],
+    ['columns', node.rules.flatMap((rule) => listOf(rule.column))],
+    node.layer === 'silver'
+      ? ['latest_by', listOf(node.spec.latest_by)]
+      : ['conserves', Object.keys(node.spec.conserves ?? {})],
+  ];
+  for (const [place, names] of named) {
+    const unknown = names.find((name) => !columns.includes(name));
+    if (unknown === undefined) continue;
+    throw new CupelError(
+      'invalid_definition',
+      `${node.path}.${place}: ${node.id} has no column "${unknown}". ${suggestion(unknown, columns)}`,
+    );
+  }
+}

@@ -1,0 +1,96 @@
+import { isView, type ModelNode } from '../../definitions/nodes.ts';
+import { isForeignKey } from '../../definitions/rules.ts';
+import { write } from '../../platform/connection.ts';
+import { columnsOf } from '../../sql/introspect.ts';
+import { enclose, ident, relation, splitName } from '../../sql/quote.ts';
+import { type Build, type BuildContext, createTableClause, requireColumns } from '../candidate.ts';
+import { FLAGS, inPublishedOrder } from '../publications.ts';
+import { Findings } from '../quality/findings.ts';
+import { flagAgainstOwnRows, flagOrphans, flagsExpression } from '../quality/flags.ts';
+import { judgeRules } from '../quality/verdicts.ts';
+import { checkConservation, checkKey } from './checks.ts';
+import { dataQuery, outputsOf, pointAtInputs, withoutServiceColumns } from './query.ts';
+
+/** Builds and checks the next version of a model. */
+export async function buildModel(context: BuildContext, node: ModelNode): Promise<Build> {
+  const { session, workspace, inputs, published } = context;
+  const candidate = workspace.pathTo(node.id);
+  const sql = pointAtInputs(node, inputs);
+  const outputs = await outputsOf(session, node, sql, (text) => workspace.reveal(text));
+  const columns = withoutServiceColumns(outputs);
+  requireColumns(node, columns);
+  const common = { key: node.key, comment: node.spec.description };
+
+  if (!isView(node)) {
+    const order = inPublishedOrder([...columns, FLAGS], published);
+    const result = await materialize(
+      context,
+      node,
+      createTableClause(published),
+      candidate,
+      dataQuery(sql, outputs),
+      order,
+    );
+    return { ...result, shape: { kind: 'table', columns: await columnsOf(session, candidate), ...common } };
+  }
+
+  await session.query(`CREATE VIEW ${relation(candidate)} AS ${dataQuery(sql, outputs)}`);
+  const shape = {
+    kind: 'view' as const,
+    columns: await columnsOf(session, candidate),
+    ...common,
+    sql: dataQuery(node.query.text, outputs),
+  };
+  if (node.rules.length === 0 && !node.spec.conserves) return { shape, rows: {}, checks: [], drift: [] };
+  // A view with checks is run once into a scratch table, and judged like any other model.
+  const scratch = workspace.scratch(node.id, 'rows');
+  return {
+    ...(await materialize(context, node, 'CREATE UNLOGGED TABLE', scratch, `TABLE ${relation(candidate)}`, [
+      ...columns,
+      FLAGS,
+    ])),
+    shape,
+  };
+}
+
+async function materialize(
+  context: BuildContext,
+  node: ModelNode,
+  create: string,
+  table: string,
+  sql: string,
+  order: string[],
+): Promise<Build> {
+  const { session, workspace } = context;
+  const outputs = order.map((name) => (name === FLAGS ? `${flagsExpression(node.rules)} AS ${FLAGS}` : ident(name)));
+  // OFFSET 0 makes the rules see the very values that are stored, computed once.
+  const built = await write(
+    session,
+    `${create} ${relation(table)} AS SELECT ${outputs.join(', ')}
+     FROM (SELECT * FROM ${enclose(sql)} _model OFFSET 0) ${ident(splitName(node.id).name)}`,
+  );
+  await session.query(`ANALYZE ${relation(table)}`);
+
+  const rules = node.rules.filter((rule) => !isForeignKey(rule));
+  const findings = new Findings(
+    session,
+    workspace,
+    { node: node.id, table, columns: withoutServiceColumns(order), hasOrigin: false },
+    rules,
+  );
+  await flagOrphans(context, node, table);
+  await flagAgainstOwnRows(context, node, table);
+  await findings.quarantine();
+  await findings.collectFlagged();
+  const out = built - findings.quarantined;
+  const checks = [
+    ...(node.key.length > 0 ? [await checkKey(session, node, table, out)] : []),
+    ...(await checkConservation(context, node, table)),
+    ...(await judgeRules(node.id, rules, findings, built)),
+  ];
+  return {
+    rows: { read: built, out, quarantined: findings.quarantined, flagged: findings.flagged },
+    checks,
+    drift: [],
+  };
+}

@@ -1,0 +1,81 @@
+import { type Queryable, select } from '../platform/connection.ts';
+import type { Column } from '../sql/introspect.ts';
+
+export const FLAGS = '_flags';
+/** They name the load that first supplied a row's values, and take no part in comparing rows. */
+export const ORIGIN_COLUMNS = ['_load_id', '_line'];
+export const SERVICE_COLUMNS = [FLAGS, ...ORIGIN_COLUMNS];
+
+/** What a silver column remembers from one publish to the next. */
+export interface Pin {
+  /** The type that its cells are cast to, once there has been a value to decide it. */
+  type?: string | undefined;
+  declared: boolean;
+  /** Its absence from the source has been accepted. */
+  absent: boolean;
+}
+
+export interface Shape {
+  kind: 'table' | 'view';
+  columns: (Column & { comment?: string | undefined })[];
+  key: string[];
+  comment?: string | undefined;
+  /** Of a view. */
+  sql?: string;
+  /** Of a silver table: its bronze table, and what it remembers by column. */
+  stream?: string;
+  pins?: Record<string, Pin>;
+}
+
+/** What readers see of a node, and what it was built from. */
+export interface Publication {
+  node: string;
+  definition: string;
+  fingerprint: string;
+  /** Changes only when the rows or the shape do. */
+  version: string;
+  shape: Shape;
+  loads: number[];
+  rows: number | null;
+}
+
+/** A relation that someone has dropped by hand counts as never published, so the next run brings it back. */
+export async function readPublications(on: Queryable): Promise<Map<string, Publication>> {
+  const rows = await select<Publication>(
+    on,
+    `SELECT node, definition, fingerprint, version, shape, loads, rows::float8 FROM cupel.publications
+     WHERE to_regclass(format('%I.%I', split_part(node, '.', 1), split_part(node, '.', 2))) IS NOT NULL`,
+  );
+  return new Map(rows.map((row) => [row.node, row]));
+}
+
+export async function savePublications(on: Queryable, runId: string, publications: Publication[]): Promise<void> {
+  await on.query(
+    `INSERT INTO cupel.publications (node, definition, fingerprint, version, shape, loads, rows, run_id)
+     SELECT node, definition, fingerprint, version, shape, loads, rows, $1
+     FROM jsonb_populate_recordset(NULL::cupel.publications, $2)
+     ON CONFLICT (node) DO UPDATE SET (definition, fingerprint, version, shape, loads, rows, run_id, published_at) =
+       (excluded.definition, excluded.fingerprint, excluded.version, excluded.shape, excluded.loads, excluded.rows,
+        excluded.run_id, now())`,
+    [runId, JSON.stringify(publications)],
+  );
+}
+
+/** The columns that hold the user's data. */
+export function dataColumns(columns: Column[]): string[] {
+  return columns.map((column) => column.name).filter((name) => !SERVICE_COLUMNS.includes(name));
+}
+
+/**
+ * A table's columns cannot be reordered in place, so a candidate follows the published order. Otherwise `SELECT *`
+ * would mean one thing to a model that reads the candidate and another to one that reads the table.
+ */
+export function inPublishedOrder(names: string[], published: Publication | undefined): string[] {
+  const order = published?.shape.kind === 'table' ? published.shape.columns.map((column) => column.name) : [];
+  return [...order.filter((name) => names.includes(name)), ...names.filter((name) => !order.includes(name))];
+}
+
+/** Held by whoever may publish or drop a node. */
+export function publishLock(node: string): string {
+  return `publish:${node}`;
+}

@@ -1,0 +1,215 @@
+import type { RowRule, Rule } from '../../definitions/rules.ts';
+import { type Queryable, select, selectOne, type Session } from '../../platform/connection.ts';
+import { ident, literal, relation, textArray } from '../../sql/quote.ts';
+import { FLAGS, ORIGIN_COLUMNS } from '../publications.ts';
+import type { Workspace } from '../workspace.ts';
+import { ROW } from './flags.ts';
+
+const SAMPLES = 5;
+
+/** A table whose rows are being judged. */
+export interface Subject {
+  node: string;
+  table: string;
+  columns: string[];
+  /** Silver rows know their load and line. */
+  hasOrigin: boolean;
+}
+
+export interface Sample {
+  file: string | null;
+  line: number | null;
+  value: string | null;
+  record: Record<string, string | null>;
+}
+
+/**
+ * The rows of one table that broke a rule, a finding per row and rule. The `outcome` of one is `flagged` if the row
+ * stays; for a row that is set aside it is `quarantined` once, and `also` for its other rules.
+ */
+export class Findings {
+  /** By rule. */
+  readonly hits = new Map<string, number>();
+  quarantined = 0;
+  flagged = 0;
+  readonly #session: Session;
+  readonly #store: string;
+  readonly #subject: Subject;
+  readonly #rules: Rule[];
+
+  constructor(session: Session, workspace: Workspace, subject: Subject, rules: Rule[]) {
+    this.#session = session;
+    this.#store = workspace.findings;
+    this.#subject = subject;
+    this.#rules = rules;
+  }
+
+  /** Moves the rows that are flagged with a quarantining rule out of the table. */
+  async quarantine(): Promise<void> {
+    const names = this.#rules.filter((rule) => rule.action === 'quarantine').map((rule) => rule.name);
+    if (names.length === 0) return;
+    const rows = `DELETE FROM ${relation(this.#subject.table)} WHERE ${FLAGS} <> '{}' AND ${FLAGS} && ${textArray(names)} RETURNING *`;
+    const first = `(SELECT name FROM unnest(${ROW}.${FLAGS}) name WHERE name = ANY(${textArray(names)}) LIMIT 1)`;
+    this.quarantined += await this.#collect(
+      rows,
+      FLAGS,
+      `CASE WHEN _flag.name = ${first} THEN 'quarantined' ELSE 'also' END`,
+    );
+  }
+
+  /** Notes the flagged rows, which stay. */
+  async collectFlagged(): Promise<void> {
+    if (this.#rules.length === 0) return;
+    this.flagged += await this.#collect(
+      `SELECT * FROM ${relation(this.#subject.table)} WHERE ${FLAGS} <> '{}'`,
+      FLAGS,
+      `'flagged'`,
+    );
+  }
+
+  /** Notes the rows that meet `condition` as breaking a rule that marks no rows. */
+  async collectWhere(rule: Rule, condition: string): Promise<void> {
+    const rows = `SELECT *, ${textArray([rule.name])} AS _broken FROM ${relation(this.#subject.table)} ${ROW} WHERE ${condition}`;
+    await this.#collect(rows, '_broken', `'flagged'`);
+  }
+
+  /** Fetches from bronze what casting has lost: a quarantined row's cells, and the text of a failed cast. */
+  async attachRawText(bronze: string, loadIds: number[]): Promise<void> {
+    const casts = this.#rules.filter(
+      (rule): rule is RowRule => rule.test === 'row' && rule.raw !== undefined && this.hits.has(rule.name),
+    );
+    if (this.quarantined === 0 && casts.length === 0) return;
+    const texts = casts.map(({ name, raw }) => `WHEN _found._rule = ${literal(name)} THEN ${raw}`);
+    // Neither side has statistics, and a nested loop over bronze would never end.
+    await this.#session.query(
+      `SET LOCAL enable_nestloop = off;
+       UPDATE ${this.#store} finding SET raw = source.cells, value = coalesce(source.text, finding.value)
+       FROM (SELECT _found._id, ${texts.length > 0 ? `CASE ${texts.join(' ')} END` : 'NULL'} AS text,
+               CASE WHEN _found._outcome = 'quarantined'
+                 THEN jsonb_strip_nulls(to_jsonb(_cells) - ${textArray(ORIGIN_COLUMNS)})::text END AS cells
+             FROM (SELECT ctid, rule, outcome, load_id, line FROM ${this.#store}
+                   WHERE table_name = ${literal(this.#subject.node)}
+                     AND (outcome = 'quarantined' OR rule = ANY(${textArray(casts.map((rule) => rule.name))}))
+                  ) _found(_id, _rule, _outcome, _load_id, _line)
+             JOIN ${relation(bronze)} _cells USING (_load_id, _line)
+             WHERE _load_id = ANY('{${loadIds.join(',')}}')) source
+       WHERE finding.ctid = source._id`,
+    );
+  }
+
+  /** How many rows of the given loads were quarantined or broke one of `rules`. */
+  async rejectedIn(loadIds: number[], rules: string[]): Promise<number> {
+    if (this.quarantined === 0 && !rules.some((rule) => this.hits.has(rule))) return 0;
+    const { rejected } = await selectOne<{ rejected: number }>(
+      this.#session,
+      `SELECT count(DISTINCT (load_id, line))::int AS rejected FROM ${this.#store}
+       WHERE table_name = $1 AND load_id = ANY($2) AND (outcome = 'quarantined' OR rule = ANY($3))`,
+      [this.#subject.node, loadIds, rules],
+    );
+    return rejected;
+  }
+
+  samples(rule: string): Promise<Sample[]> {
+    return select<Sample>(
+      this.#session,
+      `SELECT file, line, value, record FROM ${this.#store} LEFT JOIN audit.loads ON id = load_id
+       WHERE table_name = $1 AND rule = $2 ORDER BY load_id, line LIMIT ${SAMPLES}`,
+      [this.#subject.node, rule],
+    );
+  }
+
+  /** Returns the number of rows. */
+  async #collect(rows: string, flags: string, outcome: string): Promise<number> {
+    const { node, columns, hasOrigin } = this.#subject;
+    // All text, so that no JSON reader rounds a number.
+    const record = `jsonb_object(${textArray(columns)}, ARRAY[${columns.map((column) => `${ROW}.${ident(column)}::text`).join(', ')}]::text[])`;
+    const counts = await select<{ rule: string | null; amount: number }>(
+      this.#session,
+      `WITH _hit AS (${rows}), _stored AS (
+         INSERT INTO ${this.#store} (table_name, rule, outcome, reason, column_name, record, value, load_id, line)
+         SELECT $1, _flag.name, ${outcome}, _flag.reason, _flag.column_name, _data.record,
+           _data.record ->> _flag.column_name, ${hasOrigin ? `${ROW}._load_id, ${ROW}._line` : 'NULL, NULL'}
+         FROM _hit ${ROW}, LATERAL (SELECT ${record} OFFSET 0) _data(record), unnest(${ROW}.${flags}) _broken(name)
+         JOIN unnest($2::text[], $3::text[], $4::text[]) _flag(name, reason, column_name) USING (name)
+         RETURNING rule)
+       SELECT rule, count(*)::int AS amount FROM _stored GROUP BY 1 UNION ALL SELECT NULL, count(*)::int FROM _hit`,
+      [
+        node,
+        this.#rules.map((rule) => rule.name),
+        this.#rules.map((rule) => `The row ${rule.complaint}.`),
+        this.#rules.map((rule) => rule.column),
+      ],
+    );
+    for (const { rule, amount } of counts) if (rule) this.hits.set(rule, (this.hits.get(rule) ?? 0) + amount);
+    return counts.find(({ rule }) => rule === null)!.amount;
+  }
+}
+
+const ANOMALY_COLUMNS = 'table_name, rule, column_name, value, record, load_id, line';
+
+/** Each flagged finding, with what identifies it whichever load it came in. */
+function anomaliesIn({ findings }: Workspace): string {
+  return `SELECT ${ANOMALY_COLUMNS}, file,
+            md5(concat_ws(' ', rule, value, record,
+              row_number() OVER (PARTITION BY table_name, rule, value, record ORDER BY load_id, line)))::uuid AS digest
+          FROM ${findings} LEFT JOIN audit.loads ON id = load_id WHERE outcome = 'flagged'`;
+}
+
+function insertQuarantine({ findings }: Workspace, blocked: boolean): string {
+  return `INSERT INTO audit.quarantine (run_id, blocked, table_name, rule, reason, load_id, line, file, raw)
+          SELECT $1, ${blocked}, table_name, rule, reason, load_id, line, file, coalesce(raw, record::text)
+          FROM ${findings} LEFT JOIN audit.loads ON id = load_id WHERE outcome = 'quarantined' ORDER BY load_id, line`;
+}
+
+/**
+ * Makes the audit tables describe the rebuilt nodes as they are now published. Anomalies that still hold are left as
+ * they are. The quarantine of loads that are no longer read stays, as the only record of why their rows never arrived.
+ */
+export async function publishFindings(
+  session: Session,
+  workspace: Workspace,
+  runId: string,
+  rebuilt: { node: string; loads: number[] }[],
+): Promise<void> {
+  await session.query(
+    `WITH found AS (${anomaliesIn(workspace)}), mended AS (
+       DELETE FROM audit.anomalies old WHERE table_name = ANY($2)
+         AND NOT EXISTS (SELECT FROM found WHERE (table_name, digest) = (old.table_name, old.digest)))
+     INSERT INTO audit.anomalies (run_id, ${ANOMALY_COLUMNS}, file, digest)
+     SELECT $1, * FROM found WHERE NOT EXISTS (SELECT FROM audit.anomalies old
+       WHERE old.table_name = ANY($2) AND (old.table_name, old.digest) = (found.table_name, found.digest))
+     ORDER BY table_name, rule, load_id, line`,
+    [runId, rebuilt.map(({ node }) => node)],
+  );
+  await session.query(
+    `DELETE FROM audit.quarantine USING jsonb_to_recordset($1) AS rebuilt(node text, loads integer[])
+     WHERE table_name = node AND (load_id IS NULL OR load_id = ANY(loads))`,
+    [JSON.stringify(rebuilt.map(({ node, loads }) => ({ node, loads })))],
+  );
+  await session.query(insertQuarantine(workspace, false), [runId]);
+}
+
+/** Shows the rows behind a block, marked as such, until the tables are next tried. */
+export async function keepBlockedFindings(
+  on: Queryable,
+  workspace: Workspace,
+  runId: string,
+  causes: { node: string; rules: string[] }[],
+): Promise<void> {
+  await on.query(
+    `INSERT INTO audit.anomalies (run_id, blocked, ${ANOMALY_COLUMNS}, file, digest)
+     SELECT $1, true, found.* FROM (${anomaliesIn(workspace)}) found
+     JOIN jsonb_to_recordset($2) AS cause(node text, rules text[]) ON table_name = node AND rule = ANY(rules)
+     ORDER BY table_name, rule, load_id, line`,
+    [runId, JSON.stringify(causes)],
+  );
+  await on.query(insertQuarantine(workspace, true), [runId]);
+}
+
+export async function forgetBlockedFindings(on: Queryable, nodes: string[]): Promise<void> {
+  await on.query(
+    `WITH anomalies AS (DELETE FROM audit.anomalies WHERE blocked AND table_name = ANY($1))
+     DELETE FROM audit.quarantine WHERE blocked AND table_name = ANY($1)`,
+    [nodes],
+  );
+}

@@ -1,0 +1,80 @@
+import type { TableNode } from '../../definitions/nodes.ts';
+import { nearest, someOf } from '../../platform/wording.ts';
+import type { Check, Drift } from '../audit.ts';
+import type { Load } from '../bronze/loads.ts';
+import type { Pin } from '../publications.ts';
+import { shutGate } from '../quality/gates.ts';
+import type { SilverColumn } from './columns.ts';
+
+export interface Review {
+  /** The columns to build. */
+  columns: SilverColumn[];
+  pins: Record<string, Pin>;
+  checks: Check[];
+  drift: Drift[];
+}
+
+/** Compares the planned columns with what was published, and applies the table's `on_drift`. */
+export function reviewDrift(
+  node: TableNode,
+  planned: SilverColumn[],
+  pins: Map<string, Pin>,
+  newLoads: Load[],
+  force: boolean,
+): Review {
+  const { added: onAdded = 'accept', missing: onMissing = 'block' } = node.spec.on_drift ?? {};
+  const added = pins.size === 0 ? [] : planned.filter(({ name, spec }) => !spec && !pins.has(name));
+  const columns = onAdded === 'ignore' ? planned.filter((column) => !added.includes(column)) : planned;
+  const review: Review = { columns, pins: {}, checks: [], drift: [] };
+
+  for (const { name, supplies } of added) {
+    const { load, column } = supplies[0]!;
+    const detail = `${load.file} has the new column "${column.label}".`;
+    if (newLoads.length > 0) review.drift.push({ column_name: name, change: 'added', detail });
+    if (onAdded !== 'block') continue;
+    const message = `${node.id}: ${detail} Declare it under columns as ${name}, with drop: true if it is not wanted.`;
+    review.checks.push({ name: `${name}_added`, status: 'failed', message });
+  }
+
+  for (const column of columns) {
+    const { name, spec, type, supplies } = column;
+    const pin = pins.get(name);
+    const supplied = new Set(supplies.map(({ load }) => load.id));
+    const lacking = newLoads.filter(({ id, columns: own }) => !supplied.has(id) && own.length > 0);
+    const last = newLoads.findLast((load) => load.columns.length > 0);
+    review.pins[name] = {
+      type,
+      declared: spec !== undefined,
+      absent: last ? !supplied.has(last.id) : (pin?.absent ?? supplies.length === 0),
+    };
+
+    if (pin?.type && type !== pin.type && !spec?.type) {
+      review.drift.push({ column_name: name, change: 'widened', detail: `From ${pin.type} to ${type}.` });
+    }
+    // Files that differ from the start are simply combined by column name.
+    const isMissing = pin ? !pin.absent && lacking.length > 0 : supplies.length === 0;
+    if (!isMissing) continue;
+    const others = planned.filter((other) => !other.spec && !pins.has(other.name));
+    const detail = `The column ${name} is missing from ${
+      someOf(
+        lacking.map((load) => load.file),
+        3,
+      ) || 'the source'
+    }.`;
+    const hint = renameHint(column, others);
+    review.drift.push({ column_name: name, change: 'missing', detail: detail + hint });
+    if (onMissing === 'accept') continue;
+    const fix = 'Mend the source, or set on_drift.missing to accept, which leaves the column empty.';
+    review.checks.push(shutGate(`${name}_missing`, force, `${node.id}: ${detail}${hint}`, fix));
+  }
+  return review;
+}
+
+function renameHint({ name, spec }: SilverColumn, newcomers: SilverColumn[]): string {
+  const headers = [spec?.from ?? name].flat();
+  const names = newcomers.map((column) => column.name);
+  const likely = names.length === 1 ? names[0] : nearest(headers.at(-1)!, names);
+  return likely
+    ? ` If it is now called ${likely}, declare it as ${name}: { from: [${[...headers, likely].join(', ')}] }.`
+    : '';
+}

@@ -1,0 +1,92 @@
+import type { TableNode } from '../../definitions/nodes.ts';
+import type { RowRule, Rule } from '../../definitions/rules.ts';
+import { groupBy } from '../../platform/collections.ts';
+import { replaceFirstParts } from '../../sql/analyze.ts';
+import { enclose, ident, relation, splitName } from '../../sql/quote.ts';
+import { bronzeTable } from '../bronze/streams.ts';
+import { FLAGS } from '../publications.ts';
+import { flagsExpression } from '../quality/flags.ts';
+import { guardedCast, holdsValue, isVerified } from '../values/cast.ts';
+import type { SilverColumn, Supply } from './columns.ts';
+
+export interface SilverQuery {
+  sql: string;
+  /** One for each column whose cast may fail. */
+  castRules: RowRule[];
+}
+
+export function inLoads(ids: number[]): string {
+  return `_load_id = ANY('{${ids.join(',')}}')`;
+}
+
+/** The one pass from bronze to silver: cast, then `using`, then `distinct`, then the rules. */
+export function silverQuery(node: TableNode, columns: SilverColumn[], loadIds: number[], order: string[]): SilverQuery {
+  const cast: string[] = [];
+  const shaped: string[] = [];
+  const castRules: RowRule[] = [];
+
+  for (const [index, column] of columns.entries()) {
+    const name = ident(column.name);
+    const type = column.type ?? 'text';
+    const target = { type, declared: column.spec?.type !== undefined };
+    const read = ({ column: cell }: Supply): string =>
+      isVerified(type, cell) ? `${ident(cell.name)}::${type}` : guardedCast(ident(cell.name), target);
+    cast.push(`${byLoad(column.supplies, loadIds, read)}::${type} AS ${name}`);
+    shaped.push(`${usingOf(node, column.name) ?? name} AS ${name}`);
+
+    const unverified = column.supplies.filter(({ column: cell }) => !isVerified(type, cell));
+    if (unverified.length === 0) continue;
+    const raw = byLoad(unverified, loadIds, ({ column: cell }) => ident(cell.name));
+    cast.push(`${raw} AS _raw_${index}`);
+    shaped.push(
+      `CASE WHEN ${name} IS NULL AND ${holdsValue(`_raw_${index}`)} THEN _raw_${index} END AS _failed_${index}`,
+    );
+    castRules.push({
+      test: 'row',
+      name: `${column.name}_cast`,
+      column: column.name,
+      action: 'flag',
+      when: `_failed_${index} IS NOT NULL`,
+      raw,
+      complaint: `has a ${column.name} that cannot be read as ${type}`,
+    });
+  }
+
+  // OFFSET 0 keeps Postgres from repeating an expression wherever its result is used.
+  const typed = `SELECT ${[...cast, '_load_id', '_line'].join(', ')} FROM ${relation(bronzeTable(node.stream))}
+                 WHERE ${inLoads(loadIds)} ${castRules.length > 0 ? 'OFFSET 0' : ''}`;
+  const own = ident(splitName(node.id).name);
+  const isDistinct = node.spec.distinct === true;
+  // The earliest load and line of identical rows, packed into one number so that one min() finds both.
+  const rows = isDistinct
+    ? `SELECT ${shaped.join(', ')}, min((_load_id::bigint << 32) + _line) AS _origin FROM (${typed}) ${own}
+       GROUP BY ${shaped.map((_column, index) => index + 1).join(', ')}`
+    : `SELECT ${[...shaped, '_load_id', '_line'].join(', ')} FROM (${typed}) ${own} OFFSET 0`;
+
+  const rules: Rule[] = [...castRules, ...node.rules];
+  const service = new Map([[FLAGS, flagsExpression(rules)]]);
+  if (isDistinct) service.set('_load_id', '(_origin >> 32)::integer').set('_line', '(_origin & 2147483647)::integer');
+  const outputs = order.map((name) => (service.has(name) ? `${service.get(name)} AS ${name}` : ident(name)));
+  return { sql: `SELECT ${outputs.join(', ')} FROM (${rows}) ${own}`, castRules };
+}
+
+/** One expression where all loads agree, which is usual, and otherwise a choice by load. */
+function byLoad(supplies: Supply[], loadIds: number[], expression: (supply: Supply) => string): string {
+  const variants = [...groupBy(supplies, expression)];
+  if (variants.length === 0) return 'NULL';
+  if (variants.length === 1 && supplies.length === loadIds.length) return `(${variants[0]![0]})`;
+  const branches = variants.map(([sql, some]) => `WHEN ${inLoads(some.map(({ load }) => load.id))} THEN ${sql}`);
+  return `CASE ${branches.join(' ')} END`;
+}
+
+function usingOf(node: TableNode, column: string): string | undefined {
+  const using = node.userSql.get(`columns.${column}.using`);
+  if (!using) return undefined;
+  const values = using.columns.filter(({ parts }) => parts.length === 1 && parts[0] === 'value');
+  return enclose(
+    replaceFirstParts(
+      using,
+      values.map((mention) => [mention, ident(column)]),
+    ),
+  );
+}
