@@ -13,6 +13,7 @@ import { auditRoutes } from './rest/audit.ts';
 import { definitionRoutes } from './rest/definitions.ts';
 import { projectRoutes } from './rest/projects.ts';
 import { runRoutes } from './rest/runs.ts';
+import { secretRoutes } from './rest/secrets.ts';
 import { sourceRoutes } from './rest/sources.ts';
 
 /** These say nothing about the data. Every other route needs a key, whenever it was added. */
@@ -51,6 +52,7 @@ export async function buildApi(service: Service): Promise<App> {
   definitionRoutes(app, service, 'table');
   definitionRoutes(app, service, 'model');
   projectRoutes(app, service);
+  secretRoutes(app, service);
   runRoutes(app, service);
   auditRoutes(app, service);
   await addGraphql(app, service);

@@ -12,7 +12,7 @@ import { loadProject } from '../projects/load.ts';
 import { admit, entriesOf } from '../projects/revise.ts';
 import { sectionOf } from '../projects/schemas.ts';
 import { resolveLinks } from '../sources/files/paths.ts';
-import { kindOf } from '../sources/registry.ts';
+import { contextOf, kindOf } from '../sources/registry.ts';
 import { EXIT } from './exit.ts';
 import { printable, styled } from './terminal.ts';
 
@@ -44,13 +44,13 @@ export async function doctorCommand(path: string | undefined): Promise<number> {
     await (server &&
       examine('Database', async () => {
         const { finding, isCurrent } = await examineDatabase(config, server.url);
-        if (isCurrent) database = await Database.open(server.url, 1);
+        if (isCurrent) database = await Database.open(server.url, config);
         return finding;
       }));
     const definitions = database ? await readDefinitions(database.catalog) : noDefinitions();
     if (path !== undefined) await examine('Project', () => addProject(definitions, path, database));
     for (const source of database ? definitions.source.values() : []) {
-      await examine(`Source ${source.name}`, () => kindOf(source.spec).test({ database: database!, source }));
+      await examine(`Source ${source.name}`, async () => kindOf(source.spec).test(await contextOf(database!, source)));
     }
   } finally {
     await database?.close();
@@ -86,8 +86,11 @@ async function addProject(definitions: Definitions, path: string, database: Data
   const { name, folder, project } = await loadProject(path);
   for (const kind of KINDS) {
     for (const [key, { project: owner }] of definitions[kind]) if (owner === name) definitions[kind].delete(key);
-    for (const [key, spec] of Object.entries(project[sectionOf(kind)] ?? {}))
-      entriesOf(definitions, kind).set(key, await admit(kind, key, spec, name, { folder }));
+    for (const [key, spec] of Object.entries(project[sectionOf(kind)] ?? {})) {
+      const admitted = await admit(kind, key, spec, name, { folder });
+      // Nothing is stored, so inline credentials stay where they are.
+      entriesOf(definitions, kind).set(key, admitted.secrets?.size ? { ...admitted, spec } : admitted);
+    }
   }
   const { faults } = buildGraph(definitions, { stored: (await database?.catalog.stream.findMany()) ?? [] });
   if (faults.length > 0) throw faultError('invalid_definition', faults);

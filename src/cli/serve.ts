@@ -9,7 +9,7 @@ import { applyLocalProject } from './run.ts';
 export interface ServeOptions {
   role: 'all' | 'api' | 'worker';
   /** Called once the project is applied and the port is taken. */
-  whenReady?(service: Service, project: LocalProject | undefined): Promise<void>;
+  whenReady?: (service: Service, project: LocalProject | undefined) => Promise<unknown>;
   /** Shown on screen, although it was set rather than made. */
   shownKey?: string;
 }

@@ -1,5 +1,5 @@
 import Type, { type Static } from 'typebox';
-import { Closed, Name, Named, OneOrMore, Share } from './common.ts';
+import { Closed, ColumnName, Named, OneOrMore, Share } from './common.ts';
 
 export const Action = Type.Enum(['flag', 'quarantine', 'block'], {
   type: 'string',
@@ -29,7 +29,10 @@ const Reference = Closed(
       description: 'The table whose key this points at. Without a schema, it is in the same layer.',
     }),
     columns: Type.Optional(
-      Type.Array(Name, { minItems: 1, description: 'For a key of several columns: the columns here, in its order.' }),
+      Type.Array(ColumnName, {
+        minItems: 1,
+        description: 'For a key of several columns: the columns here, in its order.',
+      }),
     ),
     ...consequence,
   },
@@ -57,8 +60,8 @@ export type ColumnChecks = Static<typeof ColumnChecks>;
 /** What tables and models both take. */
 export const relationSettings = {
   description: Type.Optional(Type.String({ description: 'Becomes the comment on the table.' })),
-  key: Type.Optional(OneOrMore(Name, 'A column or a list of columns. Becomes the primary key.')),
-  indexes: Type.Optional(Type.Array(OneOrMore(Name, 'A column or a list of columns.'))),
+  key: Type.Optional(OneOrMore(ColumnName, 'A column or a list of columns. Becomes the primary key.')),
+  indexes: Type.Optional(Type.Array(OneOrMore(ColumnName, 'A column or a list of columns.'))),
   references: Type.Optional(Named(Reference, { description: 'By the column that holds the reference.' })),
   rules: Type.Optional(Named(Rule)),
 };

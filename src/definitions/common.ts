@@ -16,6 +16,18 @@ export const Name = Type.String({
   description: 'A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long.',
 });
 
+/** Unlike a new name, this may be one that a source gives, such as _record_id. */
+export const ColumnName = Type.String({
+  pattern: '^[a-z_][a-z0-9_]{0,62}$',
+  description: 'A column’s name: lower-case letters, digits and underscores.',
+});
+
+/** Half-open: `end` is not in it. */
+export interface Interval {
+  start: Date;
+  end: Date;
+}
+
 /** An object that refuses keys it does not know. */
 export function Closed<Properties extends TProperties>(
   properties: Properties,

@@ -66,12 +66,6 @@ export function tableNode(name: string, spec: TableSpec, stream: StreamRef, faul
   for (const [column, { using }] of Object.entries(spec.columns ?? {})) {
     if (using !== undefined) addSql(base, `columns.${column}.using`, () => analyzeExpression(using), faults);
   }
-  if (base.key.length === 0 && stream.mode === 'merge') {
-    faults.push({
-      path: `${base.path}.key`,
-      message: `The stream ${stream.source}.${stream.name} has mode merge, so its table needs a key.`,
-    });
-  }
   if (base.key.length === 0 && spec.latest_by) {
     faults.push({
       path: `${base.path}.latest_by`,

@@ -4,10 +4,11 @@ import { sqlName } from '../sql/naming.ts';
 import { modeOf } from './common.ts';
 import { type StreamRef, type TableNode, tableNode } from './nodes.ts';
 import type { Definitions } from './store.ts';
+import type { TableSpec } from './table.ts';
 
 export interface StreamKnowledge {
   /** The streams that have yielded data. */
-  stored: { source: string; name: string; table_name: string }[];
+  stored: { source: string; name: string; table_name: string; defaults: unknown }[];
   /** By source, the streams it has right now. Of any other source, a stream that is named is taken to be on its way. */
   listed?: Map<string, string[]>;
 }
@@ -31,6 +32,9 @@ export function silverNodes(
   faults: Fault[],
 ): TableNode[] {
   const storedTables = new Map(stored.map(({ source, name, table_name }) => [`${source}.${name}`, table_name]));
+  const defaults = new Map(
+    stored.map((stream) => [`${stream.source}.${stream.name}`, stream.defaults as Partial<TableSpec>]),
+  );
   const streams = new Map<string, StreamRef>();
   const open = new Set<string>();
   const add = (source: string, name: string): void => {
@@ -52,7 +56,7 @@ export function silverNodes(
     if (open.has(from.source)) add(from.source, from.name);
     read.add(id);
     const stream = streams.get(id);
-    if (stream) return [tableNode(name, spec, stream, faults)];
+    if (stream) return [tableNode(name, { ...defaults.get(id), ...spec }, stream, faults)];
     const message = definitions.source.has(from.source)
       ? `Unknown stream "${spec.from}". ${suggestion(
           spec.from,
@@ -71,7 +75,8 @@ export function silverNodes(
 
   const implicit = [...streams].flatMap(([from, stream]) => {
     if (read.has(from)) return [];
-    if (!definitions.table.has(stream.table)) return [tableNode(stream.table, { from }, stream, faults)];
+    if (!definitions.table.has(stream.table))
+      return [tableNode(stream.table, { ...defaults.get(from), from }, stream, faults)];
     const message = `The stream ${from} becomes this table. Declare a table for that stream too, or choose another name.`;
     faults.push({ path: `tables.${stream.table}`, message });
     return [];

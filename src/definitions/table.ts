@@ -1,6 +1,6 @@
 import Type, { type Static } from 'typebox';
 import { columnChecks, relationSettings } from './checks.ts';
-import { Closed, Name, Named, OneOrMore, Share } from './common.ts';
+import { Closed, ColumnName, Named, OneOrMore, Share } from './common.ts';
 
 const ColumnType = Type.String({
   pattern:
@@ -32,7 +32,7 @@ export const TableSpec = Closed(
       description: 'A stream, as source.stream; or a source that has only one.',
     }),
     ...relationSettings,
-    latest_by: Type.Optional(Name),
+    latest_by: Type.Optional(ColumnName),
     distinct: Type.Optional(Type.Boolean({ description: 'Keep one of each set of identical rows.' })),
     columns: Type.Optional(Named(ColumnSpec, { description: 'Undeclared columns pass through with inferred types.' })),
     on_drift: Type.Optional(

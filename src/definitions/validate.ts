@@ -15,7 +15,7 @@ function createAjv(coerceTypes: boolean): Ajv {
     coerceTypes,
   });
   formats.default(ajv, ['uuid', 'date-time', 'date', 'uri']);
-  return ajv;
+  return ajv.addFormat('password', true);
 }
 
 const exact = createAjv(false);

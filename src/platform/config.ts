@@ -14,8 +14,13 @@ export interface Config {
   /** How many steps this process runs at once, each on its own connection. */
   concurrency: number;
   logLevel: string | undefined;
+  /** For stored secrets. Without it, one is made and kept in `home`. */
+  encryptionKey: string | undefined;
+  /** From CUPEL_SECRET_<NAME>. */
+  secrets: Record<string, string>;
 }
 
+const SECRET_PREFIX = 'CUPEL_SECRET_';
 const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'];
 
 export function readConfig(env: NodeJS.ProcessEnv): Config {
@@ -37,8 +42,14 @@ export function readConfig(env: NodeJS.ProcessEnv): Config {
       .split(path.delimiter)
       .filter(Boolean)
       .map((root) => path.resolve(root)),
-    concurrency: wholeNumber(env, 'CUPEL_CONCURRENCY', 1, 64) ?? Math.min(availableParallelism() + 1, 8),
+    concurrency: wholeNumber(env, 'CUPEL_CONCURRENCY', 1, 64) ?? Math.min(Math.max(availableParallelism(), 2), 8),
     logLevel,
+    encryptionKey: env.CUPEL_ENCRYPTION_KEY || undefined,
+    secrets: Object.fromEntries(
+      Object.entries(env).flatMap(([name, value]) =>
+        name.startsWith(SECRET_PREFIX) && value ? [[name.slice(SECRET_PREFIX.length), value]] : [],
+      ),
+    ),
   };
 }
 

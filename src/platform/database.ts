@@ -1,9 +1,12 @@
+import { setImmediate } from 'node:timers/promises';
 import { PrismaPg } from '@prisma/adapter-pg';
 import PQueue from 'p-queue';
 import pg from 'pg';
+import type { Config } from './config.ts';
 import { checkServer, connectionOptions, type Session, withConnection } from './connection.ts';
 import { type Prisma, PrismaClient } from './generated/client.ts';
 import { migrate } from './migrate.ts';
+import { Vault } from './secrets/vault.ts';
 
 /** Prisma, or one of its transactions. */
 export type Catalog = Prisma.TransactionClient;
@@ -32,24 +35,29 @@ export class Database {
   readonly url: string;
   readonly pool: pg.Pool;
   readonly catalog: PrismaClient;
+  readonly vault: Vault;
+  readonly #transferPool: pg.Pool;
   readonly #stepPool: pg.Pool;
   readonly #lockPool: pg.Pool;
   readonly #steps: PQueue;
   readonly #backends = new WeakMap<Session, number>();
 
-  static async open(url: string, concurrency: number): Promise<Database> {
+  static async open(url: string, config: Config): Promise<Database> {
     await withConnection(url, async (client) => {
       await checkServer(client);
       await migrate(client);
     });
-    return new Database(url, concurrency);
+    return new Database(url, config);
   }
 
-  private constructor(url: string, concurrency: number) {
+  private constructor(url: string, config: Config) {
+    const { concurrency } = config;
+    this.vault = new Vault(config);
     this.url = url;
     this.pool = createPool(connectionOptions(url), 8);
     this.#stepPool = createPool(connectionOptions(url, STEP_SETTINGS), concurrency);
     this.#lockPool = createPool(connectionOptions(url, { work_mem: '64MB', statement_timeout: '0' }), 24);
+    this.#transferPool = createPool(connectionOptions(url, STEP_SETTINGS), 16);
     this.#steps = new PQueue({ concurrency });
     this.catalog = new PrismaClient({
       adapter: new PrismaPg(this.pool),
@@ -59,7 +67,19 @@ export class Database {
 
   /** Runs heavy work on a connection of its own, once a slot is free. */
   step<Result>(work: (session: Session) => Promise<Result>, { signal, priority }: StepOptions = {}): Promise<Result> {
-    return this.#steps.add(() => this.#borrow(this.#stepPool, work, signal), { priority: priority ?? 0 });
+    return new Promise((resolve, reject) => {
+      const run = async (): Promise<void> => {
+        await this.#borrow(this.#stepPool, work, signal).then(resolve, reject);
+        // The slot is kept for a moment, so that the steps which waited for this one can compete for it.
+        await setImmediate();
+      };
+      void this.#steps.add(run, { priority: priority ?? 0 });
+    });
+  }
+
+  /** Runs work that mostly waits for another system, and so takes no slot from the steps. */
+  transfer<Result>(work: (session: Session) => Promise<Result>, signal?: AbortSignal): Promise<Result> {
+    return this.#borrow(this.#transferPool, work, signal);
   }
 
   /**
@@ -94,7 +114,7 @@ export class Database {
 
   async close(): Promise<void> {
     await this.catalog.$disconnect();
-    await Promise.all([this.pool.end(), this.#stepPool.end(), this.#lockPool.end()]);
+    await Promise.all([this.pool.end(), this.#stepPool.end(), this.#lockPool.end(), this.#transferPool.end()]);
   }
 
   async #borrow<Result>(

@@ -1,3 +1,5 @@
+import { redact } from './secrets/redact.ts';
+
 /** Every error code that callers can meet, with its HTTP status. Codes are stable; messages are not. */
 export const ERROR_STATUS = {
   invalid_request: 400,
@@ -14,12 +16,15 @@ export const ERROR_STATUS = {
   invalid_definition: 422,
   path_not_found: 422,
   unreadable_file: 422,
+  secret_unavailable: 422,
+  source_refused: 422,
   sql_error: 422,
   check_failed: 422,
   shape_conflict: 409,
   cancelled: 409,
   invalid_setting: 500,
   internal: 500,
+  source_unavailable: 503,
   file_changed: 503,
   table_busy: 503,
   run_lost: 503,
@@ -42,9 +47,9 @@ export class CupelError extends Error {
   readonly faults: Fault[];
 
   constructor(code: ErrorCode, message: string, options: { faults?: Fault[]; cause?: unknown } = {}) {
-    super(message, { cause: options.cause });
+    super(redact(message), { cause: options.cause });
     this.code = code;
-    this.faults = options.faults ?? [];
+    this.faults = (options.faults ?? []).map((fault) => ({ ...fault, message: redact(fault.message) }));
   }
 
   /** Whether trying again, with nothing changed, may succeed. */

@@ -1,5 +1,6 @@
 import { buildGraph, type Graph } from '../definitions/graph.ts';
 import type { GraphNode } from '../definitions/nodes.ts';
+import { extractCredentials, secretsNamedIn } from '../definitions/secrets.ts';
 import {
   type Definition,
   type Definitions,
@@ -11,8 +12,8 @@ import {
 import type { Catalog, Database } from '../platform/database.ts';
 import { CupelError, faultError } from '../platform/errors.ts';
 import type { Prisma } from '../platform/generated/client.ts';
-import { kindOf } from '../sources/registry.ts';
-import type { Origin } from '../sources/source.ts';
+import { contextOf, kindOf } from '../sources/registry.ts';
+import type { Origin, SourceContext } from '../sources/source.ts';
 import { unknownInDatabase } from './database-names.ts';
 import { type Applied, sectionOf } from './schemas.ts';
 
@@ -25,27 +26,32 @@ export interface Author {
 export interface Revision {
   actor: string;
   /** Changes a copy of the stored definitions. It is called more than once, and throws to refuse. */
-  edit(definitions: Definitions): void;
+  edit: (definitions: Definitions) => void;
   /** A last look at the result. It throws to refuse. */
-  review?(graph: Graph): Promise<void>;
+  review?: (graph: Graph) => Promise<void>;
+}
+
+/** A definition on its way in, with the credentials that were taken out of it. */
+export interface Admitted extends Definition {
+  secrets?: Map<string, string>;
 }
 
 /** Prepares a spec for storing. */
 export async function admit(
   kind: Kind,
   name: string,
-  spec: Specs[Kind],
+  given: Specs[Kind],
   project: string | null,
   origin: Origin,
-): Promise<Definition> {
-  if (kind !== 'source') return { name, spec, project, root: null };
-  const source = spec as Specs['source'];
+): Promise<Admitted> {
+  if (kind !== 'source') return { name, spec: given, project, root: null };
+  const path = `${sectionOf(kind)}.${name}`;
+  const adapter = kindOf(given as Specs['source']);
   try {
-    return { name, project, spec, root: null, ...(await kindOf(source).admit?.(source, origin)) };
+    const { spec, root } = (await adapter.admit?.(given as Specs['source'], origin)) ?? { spec: given, root: null };
+    return { name, project, root, ...extractCredentials(adapter.schema, spec, path, adapter.isCredential) };
   } catch (error) {
-    throw error instanceof CupelError
-      ? faultError(error.code, [{ path: `sources.${name}`, message: error.message }])
-      : error;
+    throw error instanceof CupelError ? faultError(error.code, [{ path, message: error.message }]) : error;
   }
 }
 
@@ -57,16 +63,27 @@ export function entriesOf(definitions: Definitions, kind: Kind): Map<string, Def
 export async function revise(database: Database, { actor, edit, review }: Revision): Promise<Applied> {
   // Sources are asked for their streams before the transaction, which a slow disk must not hold open.
   const draft = await readDefinitions(database.catalog);
+  const sources = [...draft.source.values()];
   edit(draft);
+  // Opened now, while their credentials are still stored.
+  const leaving = new Map<string, SourceContext>();
+  for (const source of sources.filter(({ name }) => !draft.source.has(name))) {
+    await contextOf(database, source).then(
+      (context) => leaving.set(source.name, context),
+      () => undefined,
+    );
+  }
   const listed = await listStreams(database, draft);
 
-  return database.inTurn('definitions', async (catalog) => {
+  const result = await database.inTurn('definitions', async (catalog) => {
     const before = await readDefinitions(catalog);
     const after = structuredClone(before);
     edit(after);
     const graph = buildGraph(after, { stored: await catalog.stream.findMany(), listed });
+    const stored = (definition: Definition | undefined): string =>
+      JSON.stringify([definition?.spec, definition?.project, definition?.root]);
     const isChanged = (kind: Kind, name: string): boolean =>
-      JSON.stringify(before[kind].get(name)) !== JSON.stringify(after[kind].get(name));
+      stored(before[kind].get(name)) !== stored(after[kind].get(name));
     const changedNodes = [...graph.nodes.values()].filter((node: GraphNode) =>
       isChanged(node.layer === 'silver' ? 'table' : 'model', node.id.split('.')[1]!),
     );
@@ -77,6 +94,13 @@ export async function revise(database: Database, { actor, edit, review }: Revisi
     const applied: Applied = { created: [], updated: [], removed: [], orphaned: [] };
     for (const kind of KINDS) {
       for (const name of new Set([...before[kind].keys(), ...after[kind].keys()])) {
+        await saveCredentials(
+          database,
+          catalog,
+          `${sectionOf(kind)}.${name}.`,
+          before[kind].get(name),
+          after[kind].get(name),
+        );
         if (!isChanged(kind, name)) continue;
         const action = await save(catalog, actor, kind, before[kind].get(name), after[kind].get(name));
         applied[action].push(`${sectionOf(kind)}.${name}`);
@@ -85,6 +109,14 @@ export async function revise(database: Database, { actor, edit, review }: Revisi
     const published = await catalog.publication.findMany({ select: { node: true }, orderBy: { node: 'asc' } });
     return { ...applied, orphaned: published.map(({ node }) => node).filter((node) => !graph.nodes.has(node)) };
   });
+  for (const [name, context] of leaving) {
+    if (!result.removed.includes(`sources.${name}`)) continue;
+    // The definition is gone whether or not the other side can be reached.
+    await kindOf(context.source.spec)
+      .retire?.(context)
+      .catch(() => undefined);
+  }
+  return result;
 }
 
 async function listStreams(database: Database, definitions: Definitions): Promise<Map<string, string[]>> {
@@ -99,6 +131,22 @@ async function listStreams(database: Database, definitions: Definitions): Promis
     if (streams?.length) listed.set(source.name, streams);
   }
   return listed;
+}
+
+/** Stores a definition's inline credentials, and forgets those of its own that it no longer uses. */
+async function saveCredentials(
+  database: Database,
+  catalog: Catalog,
+  prefix: string,
+  before: Definition | undefined,
+  after: Admitted | undefined,
+): Promise<void> {
+  for (const [name, value] of after?.secrets ?? []) await database.vault.store(catalog, name, value);
+  const used = after ? secretsNamedIn(after.spec) : [];
+  const unused = (before ? secretsNamedIn(before.spec) : []).filter(
+    (name) => name.startsWith(prefix) && !used.includes(name),
+  );
+  if (unused.length > 0) await catalog.secret.deleteMany({ where: { name: { in: unused } } });
 }
 
 async function save(

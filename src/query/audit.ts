@@ -30,6 +30,8 @@ export const AUDIT_TABLES = {
         source: Text,
         stream: Text,
         file: Text,
+        interval_start: Nullable(Instant),
+        interval_end: Nullable(Instant),
         sha256: Text,
         bytes: Type.Integer(),
         status: LoadStatus,

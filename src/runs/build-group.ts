@@ -11,6 +11,7 @@ import { bronzeTable } from '../warehouse/bronze/streams.ts';
 import type { Input } from '../warehouse/candidate.ts';
 import { buildModel } from '../warehouse/gold/build.ts';
 import type { Publication } from '../warehouse/publications.ts';
+import { logStart } from '../warehouse/publish/change-log.ts';
 import { compare, isEmpty } from '../warehouse/publish/difference.ts';
 import { isMovedIn, type Release } from '../warehouse/publish/release.ts';
 import { checkForeignKey } from '../warehouse/quality/foreign-keys.ts';
@@ -145,6 +146,7 @@ export class GroupBuild {
       definition: node.definition,
       fingerprint: print,
       version,
+      logged_since: logStart(before, difference, version),
       shape,
       loads: loads.map(({ id }) => id),
       rows: isView(node) ? null : (rows.out ?? 0),
@@ -158,12 +160,12 @@ export class GroupBuild {
     };
   }
 
-  /** Indexes a table that will be moved in, at leisure, as nothing waits for it. */
+  /** Indexes a table that will be moved in, as a step of its own, which no model waits for. */
   async #index(node: GraphNode): Promise<void> {
     const outcome = await this.#outcome(node.id);
     if (outcome.state !== 'ready' || !outcome.release || !isMovedIn(outcome.release)) return;
     for (const statement of indexesOf(node, outcome.table).values()) {
-      await this.#linking.add(() => this.#step(node, (session) => session.query(statement), 0));
+      await this.#linking.add(() => this.#step(node, (session) => session.query(statement)));
     }
   }
 
@@ -186,7 +188,7 @@ export class GroupBuild {
       bothNew,
     };
     const check = (): Promise<Check | undefined> =>
-      this.#step(node, (session) => checkForeignKey(session, this.#workspace, link), 0);
+      this.#step(node, (session) => checkForeignKey(session, this.#workspace, link));
     const result = await (bothNew ? this.#linking.add(check) : check());
     if (result) this.#passes(node, [result]);
   }
@@ -200,14 +202,10 @@ export class GroupBuild {
   }
 
   /** Returns nothing if the work failed. */
-  async #step<Result>(
-    node: GraphNode,
-    work: (session: Session) => Promise<Result>,
-    priority = this.#priorities.get(node.id)!,
-  ): Promise<Result | undefined> {
+  async #step<Result>(node: GraphNode, work: (session: Session) => Promise<Result>): Promise<Result | undefined> {
     const { database, steps, signal } = this.#attempt;
     try {
-      return await database.step(work, { signal, priority });
+      return await database.step(work, { signal, priority: this.#priorities.get(node.id)! });
     } catch (thrown) {
       const error = localError(this.#attempt, thrown);
       const text = this.#workspace.reveal(error.message);

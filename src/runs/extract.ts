@@ -2,7 +2,7 @@ import { readSnapshot } from '../definitions/snapshot.ts';
 import { findSource } from '../definitions/store.ts';
 import { allFinished } from '../platform/collections.ts';
 import { asCupelError } from '../platform/database-errors.ts';
-import { kindOf } from '../sources/registry.ts';
+import { contextOf, kindOf } from '../sources/registry.ts';
 import type { Extraction } from '../sources/source.ts';
 import { landingLock } from '../warehouse/bronze/loads.ts';
 import { type Attempt, localError, runError } from './attempt.ts';
@@ -39,7 +39,16 @@ export async function extract(attempt: Attempt): Promise<undefined> {
           async (session) => {
             // Read under the lock, or a run that waited for it could put an older definition's loads back.
             const source = await findSource(database.catalog, name);
-            await kindOf(source.spec).extract?.({ database, source }, { runId: id, signal, session, step });
+            const { interval, full_refresh: fullRefresh = false } = attempt.request;
+            const extraction = {
+              runId: id,
+              signal,
+              session,
+              step,
+              fullRefresh,
+              interval: interval && { start: new Date(interval.start), end: new Date(interval.end) },
+            };
+            await kindOf(source.spec).extract?.(await contextOf(database, source), extraction);
           },
           signal,
         );

@@ -1,7 +1,7 @@
 import { type Group, groupsOf } from '../definitions/graph.ts';
 import { type GraphNode, isManaged } from '../definitions/nodes.ts';
 import type { Snapshot } from '../definitions/snapshot.ts';
-import { unique } from '../platform/collections.ts';
+import { sum, unique } from '../platform/collections.ts';
 import { faultError } from '../platform/errors.ts';
 import { suggestion } from '../platform/wording.ts';
 import type { RunRequest } from './schemas.ts';
@@ -53,8 +53,7 @@ export function isUnpredictable(node: GraphNode, repeatable: Map<string, boolean
 /** For each node, the work on the longest chain that starts with it. Starting the longest first ends the run soonest. */
 export function priorities(nodes: GraphNode[], rowsRead: (node: GraphNode) => number): Map<string, number> {
   const cost = new Map<string, number>();
-  for (const node of nodes)
-    cost.set(node.id, Math.max(rowsRead(node), ...node.inputs.map((input) => cost.get(input)! / 2)));
+  for (const node of nodes) cost.set(node.id, rowsRead(node) + sum(node.inputs.map((input) => cost.get(input)!)) / 2);
   const chain = new Map(cost);
   for (const node of nodes.toReversed()) {
     for (const input of node.inputs)

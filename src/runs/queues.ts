@@ -62,7 +62,7 @@ export class Queues {
 
   async work<Queue extends keyof Jobs>(
     queue: Queue,
-    handle: (job: Job<Jobs[Queue]>) => Promise<void>,
+    handle: (job: Job<Jobs[Queue]>) => Promise<unknown>,
     workers = WORKERS_PER_QUEUE,
   ): Promise<void> {
     for (let started = 0; started < workers; started++) {

@@ -79,7 +79,7 @@ function present(run: Prisma.RunGetPayload<{ include: typeof WITH_STEPS }>): Run
     id: run.id,
     status: run.status as RunStatus,
     request: run.request as Run['request'],
-    interval: null,
+    interval: (run.request as Run['request']).interval ?? null,
     steps: run.steps.map(({ node, status, rows, message, started_at, duration_ms }) => ({
       node,
       status: status as Step['status'],

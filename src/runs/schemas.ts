@@ -2,6 +2,11 @@ import Type, { type Static } from 'typebox';
 import { Closed, Name } from '../definitions/common.ts';
 import { Instant, Nullable } from '../query/schemas.ts';
 
+const Interval = Closed(
+  { start: Instant, end: Instant },
+  { title: 'Interval', description: 'Half-open: `end` is not in it.' },
+);
+
 export const RunRequest = Closed(
   {
     sources: Type.Optional(
@@ -12,6 +17,7 @@ export const RunRequest = Closed(
         description: 'Refine only the groups of these tables and models, such as gold.fact_orders.',
       }),
     ),
+    interval: Type.Optional(Interval),
     full_refresh: Type.Optional(Type.Boolean({ description: 'Rebuild even what has not changed.' })),
     force: Type.Optional(
       Type.Boolean({ description: 'Override the default gates, but not your own rules. It is recorded.' }),
@@ -38,10 +44,12 @@ const StepRows = Closed(
     inserted: Count,
     updated: Count,
     deleted: Count,
+    api_calls: Count,
   },
   {
     title: 'StepRows',
-    description: 'read = out + quarantined + duplicates + superseded. The last three are what the publish wrote.',
+    description:
+      'read = out + quarantined + duplicates + superseded. inserted, updated and deleted are what the publish wrote.',
   },
 );
 export type StepRows = Static<typeof StepRows>;
@@ -67,7 +75,7 @@ export const Run = Closed(
     id: Type.String({ format: 'uuid' }),
     status: RunStatus,
     request: RunRequest,
-    interval: Nullable(Closed({ start: Instant, end: Instant })),
+    interval: Nullable(Interval),
     steps: Type.Array(Step),
     error: Nullable(RunError),
     created_at: Instant,

@@ -3,6 +3,7 @@ import type { Config } from '../platform/config.ts';
 import { Database } from '../platform/database.ts';
 import { locateDatabase } from '../platform/locate-database.ts';
 import { Notifications } from '../platform/notifications.ts';
+import { redact } from '../platform/secrets/redact.ts';
 import type { Runtime } from './attempt.ts';
 import { Queues } from './queues.ts';
 
@@ -17,7 +18,7 @@ export interface Service extends Runtime {
 
 export async function openService(config: Config, defaultLogLevel: string): Promise<Service> {
   const logger: Logger = pino(
-    { level: config.logLevel ?? defaultLogLevel, base: { pid: process.pid } },
+    { level: config.logLevel ?? defaultLogLevel, base: { pid: process.pid }, hooks: { streamWrite: redact } },
     process.stderr,
   );
   const closers: ((graceMs: number) => Promise<void>)[] = [];
@@ -27,7 +28,7 @@ export async function openService(config: Config, defaultLogLevel: string): Prom
   try {
     const server = await locateDatabase(config);
     closers.push(() => server.release());
-    const database = await Database.open(server.url, config.concurrency);
+    const database = await Database.open(server.url, config);
     closers.push(() => database.close());
     const notifications = await Notifications.open(server.url);
     closers.push(() => notifications.close());

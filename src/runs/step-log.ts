@@ -1,5 +1,6 @@
 import type { Queryable } from '../platform/connection.ts';
 import { notify } from '../platform/notifications.ts';
+import { redact } from '../platform/secrets/redact.ts';
 import { runTopic, type Step } from './schemas.ts';
 
 const FLUSH_MS = 100;
@@ -35,6 +36,7 @@ export class StepLog {
       duration_ms: null,
     };
     const step: Step = { ...old, ...update };
+    step.message &&= redact(step.message);
     if (step.status !== 'running') step.duration_ms ??= Date.now() - Date.parse(step.started_at);
     this.#steps.set(node, step);
     this.#unsaved.add(node);

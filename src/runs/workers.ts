@@ -12,9 +12,5 @@ export async function startWorkers(runtime: Runtime): Promise<void> {
     code: 'run_lost',
     message: `The run was interrupted ${RETRIES + 1} times. See whether its workers are being killed, for instance for lack of memory.`,
   };
-  await queues.work(
-    'abandoned',
-    async (job) => void (await endRun(database.pool, job.data.run, { status: 'failed', error })),
-    1,
-  );
+  await queues.work('abandoned', (job) => endRun(database.pool, job.data.run, { status: 'failed', error }), 1);
 }

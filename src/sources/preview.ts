@@ -22,7 +22,13 @@ export async function previewStream(context: SourceContext, stream: string, read
     if (batch.fields !== fields) {
       fields = batch.fields;
       current = bindNames(fields, stored).names.map(
-        (name, index) => columns.get(name) ?? { name, label: batch.fields[index]!.label, ...emptyProfile() },
+        (name, index) =>
+          columns.get(name) ?? {
+            name,
+            label: batch.fields[index]!.label,
+            type: batch.fields[index]!.type,
+            ...emptyProfile(),
+          },
       );
       for (const column of current) columns.set(column.name, column);
     }

@@ -1,10 +1,21 @@
 import type { SourceSpec } from '../definitions/common.ts';
+import { withSecrets } from '../definitions/secrets.ts';
+import type { Definition } from '../definitions/store.ts';
+import type { Database } from '../platform/database.ts';
 import { files } from './files/index.ts';
-import type { SourceKind } from './source.ts';
+import type { SourceContext, SourceKind } from './source.ts';
 import { upload } from './upload/index.ts';
 
-export const SOURCE_KINDS: Record<string, SourceKind> = { files, upload };
+export const SOURCE_KINDS: Record<string, SourceKind> = {
+  files,
+  upload,
+};
 
 export function kindOf(spec: SourceSpec): SourceKind {
   return SOURCE_KINDS[spec.kind]!;
+}
+
+/** A source as its kind needs it: with its secrets filled in. */
+export async function contextOf(database: Database, source: Definition<SourceSpec>): Promise<SourceContext> {
+  return { database, source: { ...source, spec: await withSecrets(database, source.spec) } };
 }

@@ -1,5 +1,5 @@
 import Type, { type Static, type TObject } from 'typebox';
-import { Closed, type SourceSpec } from '../definitions/common.ts';
+import { Closed, type Interval, type SourceSpec } from '../definitions/common.ts';
 import type { Definition } from '../definitions/store.ts';
 import type { Session } from '../platform/connection.ts';
 import type { Database } from '../platform/database.ts';
@@ -19,7 +19,7 @@ export type Origin =
 
 export interface StreamResult {
   /** Missing if there was nothing new. */
-  rows?: RowCounts;
+  rows?: RowCounts & { api_calls?: number };
   message?: string | undefined;
 }
 
@@ -27,6 +27,10 @@ export interface StreamResult {
 export interface Extraction {
   runId: string;
   signal: AbortSignal;
+  /** Always given to a source that `readsByInterval`. */
+  interval: Interval | undefined;
+  /** Read everything, whatever a cursor says. */
+  fullRefresh: boolean;
   /** Holds the source's landing lock. */
   session: Session;
   /** Shows `work` as a step of the run. */
@@ -51,6 +55,12 @@ export interface SourceKind<Spec extends SourceSpec = SourceSpec> {
   admit?(spec: Spec, origin: Origin): Promise<Pick<Definition<Spec>, 'spec' | 'root'>>;
   /** For a kind that can tell at once, without the network, so that a wrong name is refused when it is defined. */
   listStreams?(context: SourceContext<Spec>): Promise<string[]>;
+  /** Picks credentials that the schema cannot mark, such as a header's value, by their path in the spec. */
+  isCredential?: (path: string[], value: string) => boolean;
+  /** Whether what it reads depends on the run's interval. */
+  readsByInterval?(spec: Spec): boolean;
+  /** Undoes what it set up on the other side, once its definition has been removed. */
+  retire?(context: SourceContext<Spec>): Promise<void>;
   /** Says what it reached, or throws. */
   test(context: SourceContext<Spec>): Promise<string>;
   discover(context: SourceContext<Spec>): Promise<StreamPreview[]>;

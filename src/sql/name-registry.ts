@@ -7,6 +7,8 @@ export interface Outsider {
   label: string;
   /** What the name is bound to, if the label can change. Otherwise the label is, whatever its case and spacing. */
   id?: string;
+  /** Its SQL name as it is, for a column that Cupel adds itself, such as `_record_id`. */
+  name?: string;
 }
 
 interface Binding {
@@ -51,7 +53,8 @@ export function bindNames(
   const taken = new Set([...exact.values(), ...reserved]);
   const added: Binding[] = [];
 
-  const names = outsiders.map(({ id, label }, index) => {
+  const names = outsiders.map(({ id, label, name: fixed }, index) => {
+    if (fixed) return fixed;
     const external = externals[index]!;
     const bound = exact.get(external) ?? (id ? undefined : unclaimed.get(looseForm(external))?.shift()?.name);
     if (bound) return bound;

@@ -30,6 +30,7 @@ export async function dropNodes(database: Database, nodes: string[], actor: stri
         await recordChange(session, { actor, action: 'drop', kind: 'relation', name: node });
       }
       await session.query('DELETE FROM cupel.publications WHERE node = ANY($1)', [nodes]);
+      await session.query('DELETE FROM cupel.row_changes WHERE node = ANY($1)', [nodes]);
       await session.query('DELETE FROM audit.anomalies WHERE table_name = ANY($1)', [nodes]);
       await session.query('DELETE FROM audit.quarantine WHERE table_name = ANY($1)', [nodes]);
     }),

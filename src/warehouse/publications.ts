@@ -34,6 +34,8 @@ export interface Publication {
   fingerprint: string;
   /** Changes only when the rows or the shape do. */
   version: string;
+  /** Every change after this version is in the change log. */
+  logged_since: string;
   shape: Shape;
   loads: number[];
   rows: number | null;
@@ -43,7 +45,7 @@ export interface Publication {
 export async function readPublications(on: Queryable): Promise<Map<string, Publication>> {
   const rows = await select<Publication>(
     on,
-    `SELECT node, definition, fingerprint, version, shape, loads, rows::float8 FROM cupel.publications
+    `SELECT node, definition, fingerprint, version, logged_since, shape, loads, rows::float8 FROM cupel.publications
      WHERE to_regclass(format('%I.%I', split_part(node, '.', 1), split_part(node, '.', 2))) IS NOT NULL`,
   );
   return new Map(rows.map((row) => [row.node, row]));
@@ -51,11 +53,11 @@ export async function readPublications(on: Queryable): Promise<Map<string, Publi
 
 export async function savePublications(on: Queryable, runId: string, publications: Publication[]): Promise<void> {
   await on.query(
-    `INSERT INTO cupel.publications (node, definition, fingerprint, version, shape, loads, rows, run_id)
-     SELECT node, definition, fingerprint, version, shape, loads, rows, $1
+    `INSERT INTO cupel.publications (node, definition, fingerprint, version, logged_since, shape, loads, rows, run_id)
+     SELECT node, definition, fingerprint, version, logged_since, shape, loads, rows, $1
      FROM jsonb_populate_recordset(NULL::cupel.publications, $2)
-     ON CONFLICT (node) DO UPDATE SET (definition, fingerprint, version, shape, loads, rows, run_id, published_at) =
-       (excluded.definition, excluded.fingerprint, excluded.version, excluded.shape, excluded.loads, excluded.rows,
+     ON CONFLICT (node) DO UPDATE SET (definition, fingerprint, version, logged_since, shape, loads, rows, run_id, published_at) =
+       (excluded.definition, excluded.fingerprint, excluded.version, excluded.logged_since, excluded.shape, excluded.loads, excluded.rows,
         excluded.run_id, now())`,
     [runId, JSON.stringify(publications)],
   );

@@ -5,14 +5,14 @@ import { CupelError } from '../../platform/errors.ts';
 import { Nullable } from '../../query/schemas.ts';
 import type { Service } from '../../runs/service.ts';
 import { triggerRun } from '../../runs/trigger.ts';
-import { kindOf } from '../../sources/registry.ts';
+import { contextOf, kindOf } from '../../sources/registry.ts';
 import { type SourceContext, StreamPreview } from '../../sources/source.ts';
 import { receiveUpload } from '../../sources/upload/receive.ts';
 import type { App } from '../app.ts';
 import { EXAMPLE_UPLOAD, EXAMPLES, nameParameter, withExample } from './examples.ts';
 
 const FileName = Type.String({
-  pattern: '^[^./\\\\\\p{Cc}][^/\\\\\\p{Cc}]{0,254}$',
+  pattern: '^[^./\\\\\\x00-\\x1f][^/\\\\\\x00-\\x1f]{0,254}$',
   description: 'A file name, without a folder.',
 });
 
@@ -20,10 +20,8 @@ export async function sourceRoutes(app: App, service: Service): Promise<void> {
   const { database } = service;
   const tags = ['sources'];
   const params = nameParameter(EXAMPLES.source.name);
-  const contextOf = async (name: string): Promise<SourceContext> => ({
-    database,
-    source: await findSource(database.catalog, name),
-  });
+  const open = async (name: string): Promise<SourceContext> =>
+    contextOf(database, await findSource(database.catalog, name));
 
   // In a scope of its own, where a body of any type is left as a stream.
   await app.register(async (uploads: App) => {
@@ -69,7 +67,7 @@ export async function sourceRoutes(app: App, service: Service): Promise<void> {
           );
         }
         const size = headers['content-length'] ? Number(headers['content-length']) : undefined;
-        const receipt = await receiveUpload(await contextOf(name), {
+        const receipt = await receiveUpload(await open(name), {
           file,
           size,
           body: raw.iterator({ destroyOnReturn: false }),
@@ -91,7 +89,7 @@ export async function sourceRoutes(app: App, service: Service): Promise<void> {
       },
     },
     async (request) => {
-      const context = await contextOf(request.params.name);
+      const context = await open(request.params.name);
       return { ok: true as const, message: await kindOf(context.source.spec).test(context) };
     },
   );
@@ -108,7 +106,7 @@ export async function sourceRoutes(app: App, service: Service): Promise<void> {
       },
     },
     async (request) => {
-      const context = await contextOf(request.params.name);
+      const context = await open(request.params.name);
       return { streams: await kindOf(context.source.spec).discover(context) };
     },
   );

@@ -204,6 +204,44 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/secrets": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the names of the stored secrets */
+        get: operations["listSecrets"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/secrets/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Store a secret
+         * @description Definitions use it as ${secret:NAME}. It is encrypted, and no route returns it.
+         */
+        put: operations["putSecret"];
+        post?: never;
+        /** Delete a stored secret */
+        delete: operations["deleteSecret"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/runs": {
         parameters: {
             query?: never;
@@ -521,7 +559,7 @@ export interface components {
             title: string;
             status: number;
             /** @enum {string} */
-            code: "invalid_request" | "unauthorized" | "path_not_allowed" | "not_found" | "already_exists" | "owned_by_project" | "in_use" | "run_finished" | "idempotency_conflict" | "too_large" | "unsupported_media_type" | "invalid_definition" | "path_not_found" | "unreadable_file" | "sql_error" | "check_failed" | "shape_conflict" | "cancelled" | "invalid_setting" | "internal" | "file_changed" | "table_busy" | "run_lost" | "database_unavailable";
+            code: "invalid_request" | "unauthorized" | "path_not_allowed" | "not_found" | "already_exists" | "owned_by_project" | "in_use" | "run_finished" | "idempotency_conflict" | "too_large" | "unsupported_media_type" | "invalid_definition" | "path_not_found" | "unreadable_file" | "secret_unavailable" | "source_refused" | "sql_error" | "check_failed" | "shape_conflict" | "cancelled" | "invalid_setting" | "internal" | "source_unavailable" | "file_changed" | "table_busy" | "run_lost" | "database_unavailable";
             detail: string;
             errors?: {
                 path: string;
@@ -737,7 +775,7 @@ export interface components {
             rules?: {
                 [key: string]: components["schemas"]["Rule"];
             };
-            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            /** @description A column’s name: lower-case letters, digits and underscores. */
             latest_by?: string;
             /** @description Keep one of each set of identical rows. */
             distinct?: boolean;
@@ -780,7 +818,7 @@ export interface components {
             rules?: {
                 [key: string]: components["schemas"]["Rule"];
             };
-            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            /** @description A column’s name: lower-case letters, digits and underscores. */
             latest_by?: string;
             /** @description Keep one of each set of identical rows. */
             distinct?: boolean;
@@ -823,7 +861,7 @@ export interface components {
             rules?: {
                 [key: string]: components["schemas"]["Rule"];
             };
-            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            /** @description A column’s name: lower-case letters, digits and underscores. */
             latest_by?: string;
             /** @description Keep one of each set of identical rows. */
             distinct?: boolean;
@@ -1031,7 +1069,7 @@ export interface components {
             rules?: {
                 [key: string]: components["schemas"]["Rule"];
             };
-            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            /** @description A column’s name: lower-case letters, digits and underscores. */
             latest_by?: string;
             /** @description Keep one of each set of identical rows. */
             distinct?: boolean;
@@ -1104,12 +1142,23 @@ export interface components {
             /** @description Published tables that nothing defines any more. They stay until deleted with drop=true. */
             orphaned: string[];
         };
+        /**
+         * Interval
+         * @description Half-open: `end` is not in it.
+         */
+        Interval: {
+            /** Format: date-time */
+            start: string;
+            /** Format: date-time */
+            end: string;
+        };
         /** RunRequest */
         RunRequest: {
             /** @description Read only these sources, and refine the groups they feed. */
             sources?: string[];
             /** @description Refine only the groups of these tables and models, such as gold.fact_orders. */
             select?: string[];
+            interval?: components["schemas"]["Interval"];
             /** @description Rebuild even what has not changed. */
             full_refresh?: boolean;
             /** @description Override the default gates, but not your own rules. It is recorded. */
@@ -1117,7 +1166,7 @@ export interface components {
         };
         /**
          * StepRows
-         * @description read = out + quarantined + duplicates + superseded. The last three are what the publish wrote.
+         * @description read = out + quarantined + duplicates + superseded. inserted, updated and deleted are what the publish wrote.
          */
         StepRows: {
             read?: number;
@@ -1129,6 +1178,7 @@ export interface components {
             inserted?: number;
             updated?: number;
             deleted?: number;
+            api_calls?: number;
         };
         /** Step */
         Step: {
@@ -1149,12 +1199,7 @@ export interface components {
             /** @enum {string} */
             status: "queued" | "running" | "succeeded" | "blocked" | "failed" | "cancelled";
             request: components["schemas"]["RunRequest"];
-            interval: {
-                /** Format: date-time */
-                start: string;
-                /** Format: date-time */
-                end: string;
-            } | null;
+            interval: components["schemas"]["Interval"] | null;
             steps: components["schemas"]["Step"][];
             error: {
                 code: string;
@@ -1174,6 +1219,8 @@ export interface components {
             source: string;
             stream: string;
             file: string;
+            interval_start: string | null;
+            interval_end: string | null;
             sha256: string;
             bytes: number;
             /** @enum {string} */
@@ -2170,6 +2217,124 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["Applied"];
                 };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listSecrets: {
+        parameters: {
+            query?: {
+                /** @description 100 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: {
+                            name: string;
+                            /** Format: date-time */
+                            updated_at: string;
+                        }[];
+                        next_cursor: string | null;
+                    };
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    putSecret: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description A name of letters, digits and underscores.
+                 * @example EXAMPLE
+                 */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                /**
+                 * @example {
+                 *       "value": "not-a-real-secret"
+                 *     }
+                 */
+                "application/json": {
+                    value: string;
+                };
+            };
+        };
+        responses: {
+            /** @description Done. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    deleteSecret: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description A name of letters, digits and underscores.
+                 * @example EXAMPLE
+                 */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description An error. */
             default: {

@@ -6,7 +6,7 @@ import { FileFault } from './limits.ts';
 export type Bytes = AsyncIterable<Buffer>;
 
 /** Small enough to stay in the processor's cache on its way through decoding, splitting and encoding. */
-export const CHUNK_BYTES = 128 * 1024;
+export const CHUNK_BYTES = 64 * 1024;
 
 /** The first `size` bytes or more, unless there are fewer, and the whole stream again. */
 export async function peek(bytes: Bytes, size: number): Promise<{ head: Buffer; bytes: Bytes }> {

@@ -1,3 +1,4 @@
+import type { Interval } from '../../definitions/common.ts';
 import type { StreamRef } from '../../definitions/nodes.ts';
 import { selectOne, type Session, transaction } from '../../platform/connection.ts';
 import type { Database } from '../../platform/database.ts';
@@ -22,6 +23,8 @@ export interface Arrival {
   file: string;
   /** A hash of the settings that it is read with. */
   settings: string;
+  /** The time that it covers, if its stream is read by interval. Of two rows with one key, the later interval's wins. */
+  interval?: Interval | undefined;
   runId: string | null;
   read: Reader;
   /** Asked once everything has been read. */
@@ -103,7 +106,8 @@ class Landing {
     const names = await namesFor(this.#database, columnScope(this.#arrival.stream), fields);
     this.#fields = fields;
     this.#current = names.map(
-      (name, index) => this.#columns.get(name) ?? { name, label: fields[index]!.label, ...emptyProfile() },
+      (name, index) =>
+        this.#columns.get(name) ?? { name, label: fields[index]!.label, type: fields[index]!.type, ...emptyProfile() },
     );
     for (const column of this.#current) this.#columns.set(column.name, column);
 
@@ -147,14 +151,14 @@ class Landing {
   }
 
   async #record(): Promise<void> {
-    const { stream, file, settings, runId } = this.#arrival;
+    const { stream, file, settings, runId, interval } = this.#arrival;
     const { sha256, bytes } = this.#arrival.identify();
     const { id, read, loaded, quarantined } = this.#counts;
     // The table's own constraint refuses a load in which read is not loaded plus quarantined.
     await this.#session.query(
       `INSERT INTO audit.loads (id, source, stream, file, sha256, bytes, settings, run_id, status,
-         rows_read, rows_loaded, rows_quarantined, columns)
-       VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 'pending', $9, $10, $11, $12)`,
+         rows_read, rows_loaded, rows_quarantined, columns, interval_start, interval_end)
+       VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 'pending', $9, $10, $11, $12, $13, $14)`,
       [
         id,
         stream.source,
@@ -168,6 +172,8 @@ class Landing {
         loaded,
         quarantined,
         JSON.stringify([...this.#columns.values()]),
+        interval?.start,
+        interval?.end,
       ],
     );
   }

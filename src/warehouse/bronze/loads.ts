@@ -49,11 +49,16 @@ export function landingLock(source: string): string {
 }
 
 /** Oldest first. */
-export function loadStates(on: Queryable, source: string): Promise<LoadState[]> {
+export function loadStates(
+  on: Queryable,
+  source: string,
+  only?: { stream: string; file: string },
+): Promise<LoadState[]> {
   return select<LoadState>(
     on,
-    'SELECT id, stream, file, sha256, settings, status, published FROM audit.loads WHERE source = $1 ORDER BY sequence, id',
-    [source],
+    `SELECT id, stream, file, sha256, settings, status, published FROM audit.loads
+     WHERE source = $1 AND ($2::text IS NULL OR (stream = $2 AND file = $3)) ORDER BY sequence, id`,
+    [source, only?.stream, only?.file],
   );
 }
 
@@ -62,7 +67,7 @@ export function currentLoads(on: Queryable, sources: string[]): Promise<Load[]> 
   return select<Load>(
     on,
     `SELECT id, source, stream, file, rows_read, rows_loaded, rows_quarantined, columns
-     FROM audit.loads WHERE source = ANY($1) AND status = 'current' ORDER BY sequence`,
+     FROM audit.loads WHERE source = ANY($1) AND status = 'current' ORDER BY interval_start NULLS FIRST, sequence`,
     [sources],
   );
 }

@@ -1,11 +1,16 @@
 import { observe, type Profile } from '../values/profile.ts';
 import { type Batch, ROW_PREFIX, viewOf } from './row-encoder.ts';
 
+// Shared by all calls, none of which waits. Fresh memory for each batch costs more than the profiling does.
+let starts = new Int32Array(0);
+let cells = Buffer.alloc(0);
+
 /** Narrows each column's profile by the cells of a batch. A column that is known to be text costs nothing more. */
 export function profileBatch({ rows, count }: Batch, profiles: Profile[]): void {
   const view = viewOf(rows);
   const width = profiles.length;
-  const starts = new Int32Array(count * width);
+  if (starts.length < count * width) starts = new Int32Array(2 * count * width);
+  if (cells.length <= rows.length) cells = Buffer.allocUnsafeSlow(2 * rows.length + 1);
   for (let row = 0, at = 0; row < count; row++) {
     at += ROW_PREFIX;
     for (let column = 0; column < width; column++) {
@@ -14,7 +19,6 @@ export function profileBatch({ rows, count }: Batch, profiles: Profile[]): void 
     }
   }
 
-  const cells = Buffer.allocUnsafe(rows.length + 4);
   const out = viewOf(cells);
   for (const [column, profile] of profiles.entries()) {
     if (profile.fits.length === 0) continue;

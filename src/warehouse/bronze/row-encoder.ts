@@ -1,7 +1,13 @@
 import type { Outsider } from '../../sql/name-registry.ts';
 
 /** A column as its source knows it. */
-export type Field = Outsider;
+export interface Field extends Outsider {
+  /** Its SQL type, if the source vouches that Postgres reads each cell as that, exactly, unless it is `faulty`. */
+  type?: string;
+}
+
+/** In a keyed stream, a row with any value in this column deletes the earlier rows of its key. */
+export const DELETED: Field & { name: string } = { name: '_deleted', label: '_deleted' };
 
 /** A row that could not be read. */
 export interface Reject {
@@ -27,10 +33,13 @@ export const ROW_PREFIX = 18;
 const NULL_LENGTH = -1;
 /** Below this, a loop beats the call into native code. */
 const SHORT_CELL = 96;
+const UNSTORABLE = /[\0\p{Surrogate}]/u;
 
 /** Writes rows in COPY's binary format, in which nothing needs escaping here or scanning in Postgres. */
 export class RowEncoder {
   fields: Field[] = [];
+  /** Sees the cells of each row that `addValues` writes, as bytes that are the same whatever the load's id. */
+  onCells: ((bytes: Buffer) => void) | undefined;
   readonly #loadId: number;
   #buffer = Buffer.allocUnsafeSlow(1 << 14);
   #view = viewOf(this.#buffer);
@@ -62,9 +71,33 @@ export class RowEncoder {
     this.#end = at;
   }
 
+  /** Adds a row of text, in the order of `fields`. */
+  addValues(line: number, values: readonly (string | null)[]): void {
+    let characters = 0;
+    for (const value of values) {
+      if (value === null) continue;
+      if (UNSTORABLE.test(value))
+        return this.reject(
+          line,
+          JSON.stringify(Object.fromEntries(this.fields.map(({ label }, index) => [label, values[index]]))),
+          'It holds a NUL or a broken Unicode character, which Postgres cannot store.',
+        );
+      characters += value.length;
+    }
+    const start = this.#startRow(line, 3 * characters);
+    let at = start;
+    for (const value of values) {
+      const length = value === null ? NULL_LENGTH : this.#buffer.write(value, at + 4);
+      this.#view.setInt32(at, length);
+      at += 4 + Math.max(length, 0);
+    }
+    this.#end = at;
+    this.onCells?.(this.#buffer.subarray(start, at));
+  }
+
   reject(line: number, raw: string, reason: string): void {
     // Postgres cannot store a NUL, so it is kept as its visible sign.
-    this.#rejects.push({ line, raw: raw.replaceAll('\0', '␀'), reason });
+    this.#rejects.push({ line, raw: raw.replaceAll('\0', '␀').replace(/\p{Surrogate}/gu, '\uFFFD'), reason });
   }
 
   /** Hands over everything added since the last call. */

@@ -2,6 +2,8 @@ import { modeOf, type SourceSpec } from '../../definitions/common.ts';
 import type { StreamRef } from '../../definitions/nodes.ts';
 import { defaultTableName, streamOf } from '../../definitions/silver-nodes.ts';
 import { type Definition, readDefinitions } from '../../definitions/store.ts';
+import type { TableSpec } from '../../definitions/table.ts';
+import type { Queryable } from '../../platform/connection.ts';
 import type { Database } from '../../platform/database.ts';
 
 export function bronzeTable(stream: Pick<StreamRef, 'table'>): string {
@@ -56,4 +58,17 @@ export async function openStreams(
     table: tables.get(name)!,
     mode: modeOf(source.spec, name),
   }));
+}
+
+/** Records what a source knows of a stream's table, such as its key. A declared table's own settings win. */
+export async function setStreamDefaults(
+  on: Queryable,
+  { source, name }: StreamRef,
+  defaults: Omit<TableSpec, 'from'>,
+): Promise<void> {
+  await on.query('UPDATE cupel.streams SET defaults = $3 WHERE source = $1 AND name = $2 AND defaults <> $3', [
+    source,
+    name,
+    defaults,
+  ]);
 }

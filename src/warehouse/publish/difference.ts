@@ -15,7 +15,7 @@ export interface RowChanges {
 /** What turns a published table into its candidate. */
 export interface Difference extends RowChanges {
   shape: ShapeChange;
-  /** The changed rows, each with its `_change`. A deleted one has only its key, or without a key its `_place`. */
+  /** The changed rows, each with its `_change` and its `_image` for the change log. A deleted one has only its key, or without a key its `_place`. */
   table: string;
   /** The file that the places point into. */
   filenode: number;
@@ -88,7 +88,7 @@ function byKey(sides: Sides, { key, columns }: Shape): string {
     key.includes(name) ? `coalesce(_new.${ident(name)}, _old.${ident(name)}) AS ${ident(name)}` : `_new.${ident(name)}`,
   );
   return `SELECT CASE WHEN _old.ctid IS NULL THEN 'insert' WHEN _new.ctid IS NULL THEN 'delete' ELSE 'update' END AS _change,
-            ${values.join(', ')}
+            CASE WHEN _old.ctid IS NULL THEN _new::text ELSE _old::text END AS _image, ${values.join(', ')}
           FROM ${sides.candidate} _new FULL JOIN ${sides.published} _old ON ${matching('_new', key, '_old')}
           WHERE _old.ctid IS NULL OR _new.ctid IS NULL OR NOT record_image_eq(${sides.new}, ${sides.old})`;
 }
@@ -104,10 +104,11 @@ function asMultisets(sides: Sides, { columns }: Shape): string {
             SELECT _place, _side, abs(_surplus) >= row_number() OVER (PARTITION BY _image ORDER BY _place DESC) AS _changed
             FROM _rows JOIN _uneven USING (_image) WHERE _side * _surplus > 0
           )
-          SELECT CASE _side WHEN 1 THEN 'insert' ELSE 'delete' END AS _change, _place, ${columnList(
-            columns.map(({ name }) => name),
-            '_new',
-          )}
+          SELECT CASE _side WHEN 1 THEN 'insert' ELSE 'delete' END AS _change, _place,
+            CASE _side WHEN 1 THEN _new::text ELSE (SELECT _old::text FROM ${sides.published} _old WHERE ctid = _place) END AS _image, ${columnList(
+              columns.map(({ name }) => name),
+              '_new',
+            )}
           FROM _copies LEFT JOIN ${sides.candidate} _new ON _side = 1 AND _new.ctid = _place WHERE _changed`;
 }
 

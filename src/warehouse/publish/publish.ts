@@ -7,6 +7,7 @@ import { relation } from '../../sql/quote.ts';
 import { savePublications } from '../publications.ts';
 import { publishFindings } from '../quality/findings.ts';
 import type { Workspace } from '../workspace.ts';
+import { logChanges } from './change-log.ts';
 import { clearWay } from './clear-way.ts';
 import { addForeignKeys, dropForeignKeys, syncIndexes, wantedForeignKeys } from './constraints.ts';
 import { applyRows } from './difference.ts';
@@ -45,6 +46,9 @@ export async function publish(session: Session, work: Publish): Promise<void> {
         await session.query('SET LOCAL lock_timeout = 0');
         const published = work.releases.map(({ after }) => after);
         await savePublications(session, work.runId, published);
+        for (const { before, after, difference } of work.releases) {
+          if (before && before.version !== after.version) await logChanges(session, after, difference);
+        }
         await publishFindings(session, work.workspace, work.runId, published);
         await work.confirm();
       });

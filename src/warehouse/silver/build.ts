@@ -7,9 +7,10 @@ import { columnsOf } from '../../sql/introspect.ts';
 import { relation } from '../../sql/quote.ts';
 import type { Check } from '../audit.ts';
 import type { Load } from '../bronze/loads.ts';
+import { DELETED } from '../bronze/row-encoder.ts';
 import { bronzeTable } from '../bronze/streams.ts';
 import { type Build, type BuildContext, createTableClause, requireColumns } from '../candidate.ts';
-import { inPublishedOrder, SERVICE_COLUMNS } from '../publications.ts';
+import { FLAGS, inPublishedOrder, SERVICE_COLUMNS } from '../publications.ts';
 import { Findings } from '../quality/findings.ts';
 import { flagAgainstOwnRows, flagOrphans } from '../quality/flags.ts';
 import { rejectedGate, rejectsTooMany, shrinkGate } from '../quality/gates.ts';
@@ -23,6 +24,13 @@ import { inLoads, silverQuery } from './select.ts';
 /** Builds and checks the next version of a silver table from its stream's current loads. */
 export async function buildTable(context: BuildContext, node: TableNode, loads: Load[]): Promise<Build> {
   const { session, workspace, published, force } = context;
+  // Known only now, as a source may supply the key with its first load.
+  if (node.stream.mode === 'merge' && node.key.length === 0) {
+    throw new CupelError(
+      'invalid_definition',
+      `${node.path}.key: The stream ${node.spec.from} has mode merge, so its table needs a key.`,
+    );
+  }
   const bronze = bronzeTable(node.stream);
   const pins = new Map(published?.shape.stream === bronze ? Object.entries(published.shape.pins ?? {}) : []);
   const known = new Set(published?.loads);
@@ -35,11 +43,13 @@ export async function buildTable(context: BuildContext, node: TableNode, loads: 
   requireColumns(node, names);
   const table = workspace.pathTo(node.id);
   const loadIds = loads.map((load) => load.id);
+  const hasDeletions = loads.some((load) => load.columns.some(({ name }) => name === DELETED.name));
   const { sql, castRules } = silverQuery(
     node,
     review.columns,
     loadIds,
     inPublishedOrder([...names, ...SERVICE_COLUMNS], published),
+    hasDeletions,
   );
   const built = await write(session, `${createTableClause(published)} ${relation(table)} AS ${sql}`);
   await session.query(`ANALYZE ${relation(table)}`);
@@ -59,6 +69,8 @@ export async function buildTable(context: BuildContext, node: TableNode, loads: 
     await findings.quarantine();
     await session.query(addPrimaryKey(table, node.key));
   }
+  if (hasDeletions)
+    losses.superseded += await write(session, `DELETE FROM ${relation(table)} WHERE '${DELETED.name}' = ANY(${FLAGS})`);
   if (await flagAgainstOwnRows(context, node, table)) await findings.quarantine();
   await findings.collectFlagged();
   await findings.attachRawText(bronze, loadIds);

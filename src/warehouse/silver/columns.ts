@@ -4,6 +4,7 @@ import { groupBy, listOf, unique } from '../../platform/collections.ts';
 import { CupelError } from '../../platform/errors.ts';
 import { looseForm } from '../../sql/naming.ts';
 import type { Load, LoadColumn } from '../bronze/loads.ts';
+import { DELETED } from '../bronze/row-encoder.ts';
 import type { Pin } from '../publications.ts';
 import { widensTo } from '../values/formats.ts';
 import { inferType } from '../values/profile.ts';
@@ -44,6 +45,7 @@ export function planColumns(node: TableNode, loads: Load[], pins: Map<string, Pi
 function suppliesOf(node: TableNode, specs: Map<string, ColumnSpec>, load: Load): (Supply & { name: string })[] {
   const readers = groupBy(specs, ([name, spec]) => findColumn(load, spec.from ? listOf(spec.from) : [name]));
   return load.columns.flatMap((column) => {
+    if (column.name === DELETED.name) return [];
     const names = readers.get(column)?.map(([name]) => name);
     if (!names && specs.has(column.name)) {
       throw new CupelError(
@@ -68,9 +70,10 @@ function findColumn({ columns }: Load, wanted: string[]): LoadColumn | undefined
   return undefined;
 }
 
-/** A type, once inferred, changes only to a wider one. Values that do not fit it fail their cast. */
+/** A type, once inferred, changes only to a wider one. Values that do not fit it fail their cast.
+ * A source that knows its types has the last word. */
 function pinnedType(pinned: string | undefined, supplies: Supply[]): string | undefined {
   const inferred = inferType(supplies.map(({ column }) => column));
-  if (!pinned) return inferred;
+  if (!pinned || supplies.at(-1)?.column.type) return inferred;
   return inferred && widensTo(pinned, inferred) ? inferred : pinned;
 }

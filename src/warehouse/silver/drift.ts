@@ -4,6 +4,7 @@ import type { Check, Drift } from '../audit.ts';
 import type { Load } from '../bronze/loads.ts';
 import type { Pin } from '../publications.ts';
 import { shutGate } from '../quality/gates.ts';
+import { widensTo } from '../values/formats.ts';
 import type { SilverColumn } from './columns.ts';
 
 export interface Review {
@@ -49,7 +50,11 @@ export function reviewDrift(
     };
 
     if (pin?.type && type !== pin.type && !spec?.type) {
-      review.drift.push({ column_name: name, change: 'widened', detail: `From ${pin.type} to ${type}.` });
+      review.drift.push({
+        column_name: name,
+        change: widensTo(pin.type, type ?? '') ? 'widened' : 'retyped',
+        detail: `From ${pin.type} to ${type}.`,
+      });
     }
     // Files that differ from the start are simply combined by column name.
     const isMissing = pin ? !pin.absent && lacking.length > 0 : supplies.length === 0;

@@ -3,10 +3,11 @@ import type { RowRule, Rule } from '../../definitions/rules.ts';
 import { groupBy } from '../../platform/collections.ts';
 import { replaceFirstParts } from '../../sql/analyze.ts';
 import { enclose, ident, relation, splitName } from '../../sql/quote.ts';
+import { DELETED } from '../bronze/row-encoder.ts';
 import { bronzeTable } from '../bronze/streams.ts';
 import { FLAGS } from '../publications.ts';
 import { flagsExpression } from '../quality/flags.ts';
-import { guardedCast, holdsValue, isVerified } from '../values/cast.ts';
+import { castOf, holdsValue, isVerified, rawText } from '../values/cast.ts';
 import type { SilverColumn, Supply } from './columns.ts';
 
 export interface SilverQuery {
@@ -20,7 +21,13 @@ export function inLoads(ids: number[]): string {
 }
 
 /** The one pass from bronze to silver: cast, then `using`, then `distinct`, then the rules. */
-export function silverQuery(node: TableNode, columns: SilverColumn[], loadIds: number[], order: string[]): SilverQuery {
+export function silverQuery(
+  node: TableNode,
+  columns: SilverColumn[],
+  loadIds: number[],
+  order: string[],
+  hasDeletions: boolean,
+): SilverQuery {
   const cast: string[] = [];
   const shaped: string[] = [];
   const castRules: RowRule[] = [];
@@ -29,8 +36,7 @@ export function silverQuery(node: TableNode, columns: SilverColumn[], loadIds: n
     const name = ident(column.name);
     const type = column.type ?? 'text';
     const target = { type, declared: column.spec?.type !== undefined };
-    const read = ({ column: cell }: Supply): string =>
-      isVerified(type, cell) ? `${ident(cell.name)}::${type}` : guardedCast(ident(cell.name), target);
+    const read = ({ column: cell }: Supply): string => castOf(ident(cell.name), cell, target);
     cast.push(`${byLoad(column.supplies, loadIds, read)}::${type} AS ${name}`);
     shaped.push(`${usingOf(node, column.name) ?? name} AS ${name}`);
 
@@ -47,9 +53,14 @@ export function silverQuery(node: TableNode, columns: SilverColumn[], loadIds: n
       column: column.name,
       action: 'flag',
       when: `_failed_${index} IS NOT NULL`,
-      raw,
+      raw: rawText(raw),
       complaint: `has a ${column.name} that cannot be read as ${type}`,
     });
+  }
+
+  if (hasDeletions) {
+    cast.push(DELETED.name);
+    shaped.push(DELETED.name);
   }
 
   // OFFSET 0 keeps Postgres from repeating an expression wherever its result is used.
@@ -64,7 +75,11 @@ export function silverQuery(node: TableNode, columns: SilverColumn[], loadIds: n
     : `SELECT ${[...shaped, '_load_id', '_line'].join(', ')} FROM (${typed}) ${own} OFFSET 0`;
 
   const rules: Rule[] = [...castRules, ...node.rules];
-  const service = new Map([[FLAGS, flagsExpression(rules)]]);
+  // A deletion is no row of data, so no rule judges it. Its flag marks it until it has won or lost its key.
+  const flags = hasDeletions
+    ? `CASE WHEN ${DELETED.name} IS NULL THEN ${flagsExpression(rules)} ELSE '{${DELETED.name}}' END`
+    : flagsExpression(rules);
+  const service = new Map([[FLAGS, flags]]);
   if (isDistinct) service.set('_load_id', '(_origin >> 32)::integer').set('_line', '(_origin & 2147483647)::integer');
   const outputs = order.map((name) => (service.has(name) ? `${service.get(name)} AS ${name}` : ident(name)));
   return { sql: `SELECT ${outputs.join(', ')} FROM (${rows}) ${own}`, castRules };

@@ -1,5 +1,5 @@
 import { literal } from '../../sql/quote.ts';
-import { DATE, DECLARED_NUMBER, FORMATS, NULL_MARKER, PADDING, patternOf, widensTo } from './formats.ts';
+import { DATE, DECLARED_NUMBER, FAULTY_MARK, FORMATS, NULL_MARKER, PADDING, patternOf, widensTo } from './formats.ts';
 import type { Profile } from './profile.ts';
 
 const INTEGER_LIMITS: Record<string, string> = {
@@ -16,13 +16,29 @@ export interface Target {
 }
 
 /** Whether landing has already shown that a bare cast of every cell is exact. A guard costs ten times as much. */
-export function isVerified(type: string, { fits, untidy }: Profile): boolean {
+export function isVerified(type: string, { fits, untidy, type: vouched }: Profile): boolean {
+  if (vouched) return !untidy && (type === 'text' || widensTo(vouched, type));
   if (type === 'text') return true;
   return !untidy && FORMATS.some((format) => fits.includes(format.name) && widensTo(format.type, type));
 }
 
+/** SQL that reads the cells of one load's column as the target's type, in the cheapest way that is exact. */
+export function castOf(cell: string, profile: Profile, target: Target): string {
+  if (isVerified(target.type, profile)) return `${cell}::${target.type}`;
+  if (!profile.type) return guardedCast(cell, target);
+  const sound = isVerified(target.type, { ...profile, untidy: false })
+    ? `${cell}::${target.type}`
+    : guardedCast(cell, target);
+  return `CASE WHEN left(${cell}, 1) <> '${FAULTY_MARK}' THEN ${sound} END`;
+}
+
+/** SQL for a cell's text as its source gave it. */
+export function rawText(cell: string): string {
+  return `ltrim(${cell}, '${FAULTY_MARK}')`;
+}
+
 /** SQL that reads a cell as `type`, and gives NULL where that would fail or lose anything. */
-export function guardedCast(cell: string, { type, declared }: Target): string {
+function guardedCast(cell: string, { type, declared }: Target): string {
   const text = trimmed(cell);
   const when = (pattern: string, value: string): string => `CASE WHEN ${matches(text, pattern)} THEN ${value} END`;
   const number = `${text}::numeric`;
@@ -48,7 +64,8 @@ export function guardedCast(cell: string, { type, declared }: Target): string {
     case 'jsonb':
       return `cupel.jsonb_or_null(${cell})`;
     default:
-      return when(patternOf(type), `${text}::${type}`);
+      // A type that only sources give, such as an array, cannot be read from any other text.
+      return FORMATS.some(({ name }) => name === type) ? when(patternOf(type), `${text}::${type}`) : 'NULL';
   }
 }
 

@@ -46,6 +46,14 @@ export const ZERO_DATE = '0000-00-00(?:[ T]00:00:00)?';
 /** What is trimmed from a cell before it is read as a value. */
 export const PADDING = ' \t\u00a0';
 
+/** Leads a cell that its source could not give as its column's type. It is no character of any text. */
+export const FAULTY_MARK = '\uFFFF';
+
+/** A cell of a typed `Field` that becomes a flagged NULL, with `raw` kept in its anomaly. */
+export function faulty(raw: string): string {
+  return FAULTY_MARK + raw;
+}
+
 const WIDER: Record<string, string[]> = { integer: ['bigint', 'numeric'], bigint: ['numeric'], date: ['timestamp'] };
 
 /** Whether every value of one type is also a value of the other. */

@@ -1,4 +1,4 @@
-import { FORMATS, NULL_MARKER, PADDING, ZERO_DATE } from './formats.ts';
+import { FAULTY_MARK, FORMATS, NULL_MARKER, PADDING, ZERO_DATE } from './formats.ts';
 
 /** What all the cells of one column, in one load, have in common. */
 export interface Profile {
@@ -8,6 +8,8 @@ export interface Profile {
   fits: string[];
   /** Whether some cell is padded or is a null marker, so that a bare cast will not do. */
   untidy: boolean;
+  /** The type that the source vouches for. Then `untidy` says whether some cell is faulty. */
+  type?: string | undefined;
 }
 
 // Cells are tested thousands at a time, joined by NULs, which no cell contains. Each of these finds a cell that
@@ -23,6 +25,11 @@ export function emptyProfile(): Profile {
 /** Narrows `profile` by more cells, given as `\0cell\0cell\0`. */
 export function observe(profile: Profile, cells: string): void {
   if (cells.length <= 1) return;
+  if (profile.type) {
+    profile.filled = true;
+    profile.untidy ||= cells.includes(`\0${FAULTY_MARK}`);
+    return;
+  }
   if (profile.filled && fitting(profile.fits, cells).length === profile.fits.length) return;
   const values = cells.replace(PADDED, '\0').replace(PADDED, '\0').replace(NON_VALUE, '');
   profile.untidy ||= values.length < cells.length;
@@ -41,7 +48,9 @@ function fitting(candidates: string[], cells: string): string[] {
 
 /** The narrowest type that holds every value of a column, over all its loads. Without any value there is none. */
 export function inferType(profiles: Profile[]): string | undefined {
+  const vouched = profiles.at(-1)?.type;
+  if (vouched) return vouched;
   const filled = profiles.filter((profile) => profile.filled);
   if (filled.length === 0) return undefined;
-  return FORMATS.find(({ name }) => filled.every(({ fits }) => fits.includes(name)))?.type ?? 'text';
+  return FORMATS.find(({ name }) => filled.every(({ fits, type }) => !type && fits.includes(name)))?.type ?? 'text';
 }

@@ -1,0 +1,22 @@
+// Usage: npm run bench -- [suite…] [--rounds N]
+import { availableParallelism } from 'node:os';
+import { parseArgs } from 'node:util';
+import { type Bench, withBench } from './harness.ts';
+import { olist } from './olist.ts';
+
+const SUITES: Record<string, (bench: Bench) => Promise<void>> = { olist };
+
+const { values, positionals } = parseArgs({
+  options: { rounds: { type: 'string', default: '5' } },
+  allowPositionals: true,
+});
+const names = positionals.length > 0 ? positionals : ['olist'];
+const unknown = names.find((name) => !(name in SUITES));
+if (unknown) throw new Error(`There is no suite ${unknown}. The suites are ${Object.keys(SUITES).join(', ')}.`);
+
+console.log(
+  `${availableParallelism()} cores, ${process.arch}, Node ${process.version}. Medians of ${values.rounds} rounds.`,
+);
+await withBench(Number(values.rounds), async (bench) => {
+  for (const name of names) await SUITES[name]!(bench);
+});

@@ -1,0 +1,87 @@
+import Type, { type TSchema, type TString } from 'typebox';
+import type { Database } from '../platform/database.ts';
+import { CupelError } from '../platform/errors.ts';
+
+const REFERENCE = /\$\{secret:([\w.-]+)\}/g;
+
+export const SecretName = Type.String({
+  pattern: '^[A-Za-z][A-Za-z0-9_]{0,127}$',
+  description: 'A name of letters, digits and underscores.',
+});
+
+/** A setting that is a credential. Given inline, it is moved to the vault, and the definition keeps a reference. */
+export function Credential(description: string): TString {
+  return Type.String({
+    minLength: 1,
+    format: 'password',
+    description: `${description} Best given as \${secret:NAME}.`,
+  });
+}
+
+/**
+ * Takes the inline credentials out of a spec. They are the settings that the schema marks with `Credential`, and
+ * those that `isCredential` picks by their path and value. Each becomes a secret named after its path below `prefix`.
+ */
+export function extractCredentials<Spec>(
+  schema: TSchema,
+  spec: Spec,
+  prefix: string,
+  isCredential?: (path: string[], value: string) => boolean,
+): { spec: Spec; secrets: Map<string, string> } {
+  const secrets = new Map<string, string>();
+  const stripped = mapTexts(spec, [], (text, path) => {
+    if (text.search(REFERENCE) >= 0 || !(isMarked(schema, path) || isCredential?.(path, text))) return text;
+    const name = [prefix, ...path].join('.').replace(/[^\w.-]/g, (character) => `-${character.charCodeAt(0)}-`);
+    secrets.set(name, text);
+    return `\${secret:${name}}`;
+  });
+  return { spec: stripped, secrets };
+}
+
+export function secretsNamedIn(spec: unknown): string[] {
+  return [...JSON.stringify(spec).matchAll(REFERENCE)].map(([, name]) => name!);
+}
+
+/** A spec with its secrets filled in. It is for use, and must never be stored or shown. */
+export async function withSecrets<Spec>({ vault, catalog }: Database, spec: Spec): Promise<Spec> {
+  const values = new Map<string, string>();
+  for (const name of new Set(secretsNamedIn(spec))) {
+    const value = await vault.find(catalog, name);
+    if (value === undefined) {
+      throw new CupelError(
+        'secret_unavailable',
+        `The secret ${name} is not set. Set CUPEL_SECRET_${name} where Cupel runs, or PUT /v1/secrets/${name}.`,
+      );
+    }
+    values.set(name, value);
+  }
+  return values.size === 0
+    ? spec
+    : mapTexts(spec, [], (text) => text.replace(REFERENCE, (_reference, name: string) => values.get(name)!));
+}
+
+function mapTexts<Value>(value: Value, path: string[], map: (text: string, path: string[]) => string): Value {
+  if (typeof value === 'string') return map(value, path) as Value;
+  if (!value || typeof value !== 'object') return value;
+  if (Array.isArray(value))
+    return value.map((item: unknown, index) => mapTexts(item, [...path, String(index)], map)) as Value;
+  return Object.fromEntries(
+    Object.entries(value).map(([key, child]) => [key, mapTexts(child, [...path, key], map)]),
+  ) as Value;
+}
+
+interface SchemaNode {
+  format?: string;
+  properties?: Record<string, SchemaNode>;
+  additionalProperties?: SchemaNode | boolean;
+  items?: SchemaNode;
+  anyOf?: SchemaNode[];
+}
+
+function isMarked(schema: SchemaNode, path: string[]): boolean {
+  if (schema.anyOf) return schema.anyOf.some((branch) => isMarked(branch, path));
+  const [key, ...rest] = path;
+  if (key === undefined) return schema.format === 'password';
+  const child = schema.properties?.[key] ?? schema.items ?? schema.additionalProperties;
+  return typeof child === 'object' && isMarked(child, rest);
+}

@@ -1,0 +1,24 @@
+import type { Database } from '../platform/database.ts';
+import { CupelError } from '../platform/errors.ts';
+
+export async function putSecret(database: Database, name: string, value: string, actor: string): Promise<void> {
+  await database.catalog.$transaction(async (catalog) => {
+    await database.vault.store(catalog, name, value);
+    await catalog.change.create({ data: { actor, action: 'update', kind: 'secret', name } });
+  });
+}
+
+export async function deleteSecret(database: Database, name: string, actor: string): Promise<void> {
+  await database.catalog.$transaction(async (catalog) => {
+    const { count } = await catalog.secret.deleteMany({ where: { name } });
+    if (count === 0) throw new CupelError('not_found', `No secret "${name}" is stored.`);
+    await catalog.change.create({ data: { actor, action: 'remove', kind: 'secret', name } });
+  });
+}
+
+export async function listSecrets({ catalog }: Database): Promise<{ name: string; updated_at: string }[]> {
+  const secrets = await catalog.secret.findMany({ select: { name: true, updated_at: true } });
+  return secrets
+    .map(({ name, updated_at }) => ({ name, updated_at: updated_at.toISOString() }))
+    .toSorted((a, b) => (a.name < b.name ? -1 : 1));
+}

@@ -1,0 +1,80 @@
+import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import { describe, expect, it } from 'vitest';
+import { connect } from '../../src/platform/connection.ts';
+import { strictClient } from '../support/cupel.ts';
+import { cupel, ROOT, serve, startNode } from '../support/process.ts';
+import { afterTest } from '../support/sandbox.ts';
+
+/** Like root's home, it is closed to everyone else. */
+function privateFolder() {
+  const folder = mkdtempSync(path.join(tmpdir(), 'cupel-home-'));
+  afterTest(() => rmSync(folder, { recursive: true }));
+  const env = { CUPEL_HOME: path.join(folder, 'my home') };
+  return { folder, env, isRunning: () => existsSync(path.join(env.CUPEL_HOME, 'postgres/data/postmaster.pid')) };
+}
+
+describe('the private Postgres', () => {
+  it('needs a password, outlives a kill, is adopted, and stops with its last user', async () => {
+    const { env, isRunning } = privateFolder();
+    const server = await serve([], env);
+    afterTest(() => server.stop());
+    const accessFile = path.join(env.CUPEL_HOME, 'postgres/access.json');
+    expect(statSync(accessFile).mode & 0o077).toBe(0);
+    const { port } = JSON.parse(readFileSync(accessFile, 'utf8'));
+    await expect(connect(`postgres://postgres:guess@127.0.0.1:${port}/cupel`)).rejects.toThrow(
+      'password authentication failed',
+    );
+
+    expect((await cupel(['sql', `SELECT lower('SÃO')`], env)).stdout).toContain('são');
+    await server.stop('SIGKILL');
+    expect(isRunning()).toBe(true);
+    expect((await cupel(['sql', 'TABLE audit.loads'], env)).code).toBe(0);
+    expect(isRunning()).toBe(false);
+  });
+
+  it('falls back to the bundled binaries', async () => {
+    const { folder, env } = privateFolder();
+    writeFileSync(path.join(folder, 'a.csv'), 'id\n1\n');
+    expect(await cupel(['run', path.join(folder, 'a.csv')], { ...env, CUPEL_POSTGRES_BIN: 'bundled' })).toMatchObject({
+      code: 0,
+    });
+    expect(
+      (await cupel(['sql', 'SELECT version(), id FROM silver.a_a'], { ...env, CUPEL_POSTGRES_BIN: '' })).stdout,
+    ).toMatch(/PostgreSQL 18.* 1\n/);
+  });
+
+  it('serves the demo, on generated files', async () => {
+    const { folder, env, isRunning } = privateFolder();
+    const example = path.join(folder, 'examples/olist');
+    cpSync(path.join(ROOT, 'examples/olist'), example, {
+      recursive: true,
+      filter: (file) => !path.basename(file).startsWith('data') || file.endsWith('.sql'),
+    });
+    for (const part of ['src', 'package.json']) symlinkSync(path.join(ROOT, part), path.join(folder, part));
+    const demo = startNode(
+      ['--import', 'tsx', path.join(example, 'demo.ts')],
+      { ...env, CUPEL_PORT: '0', DEMO_SCALE: '0.02' },
+      { cwd: ROOT },
+    );
+    afterTest(() => demo.stop());
+
+    const [, address, key] = await demo.printed(
+      /Run succeeded.*28 tables published.*Swagger UI +(\S+)\/docs\s+Key +(\S+)/s,
+    );
+    const checks = await strictClient(address, key).GET('/v1/audit/checks', {
+      params: { query: { status: 'flagged' } },
+    });
+    expect(checks.data.items.map(({ name }) => name).toSorted()).toEqual([
+      'delivery_anomaly',
+      'outside_brazil',
+      'payment_mismatch',
+      'uncategorized',
+      'zero_freight',
+      'zero_payment',
+    ]);
+    expect((await demo.stop('SIGINT')).code).toBe(0);
+    expect(isRunning()).toBe(false);
+  });
+});
