@@ -2,9 +2,13 @@
 import { availableParallelism } from 'node:os';
 import { parseArgs } from 'node:util';
 import { type Bench, withBench } from './harness.ts';
+import { merge } from './merge.ts';
 import { olist } from './olist.ts';
 
-const SUITES: Record<string, (bench: Bench) => Promise<void>> = { olist };
+const SUITES: Record<string, (bench: Bench) => Promise<void>> = {
+  olist,
+  merge,
+};
 
 const { values, positionals } = parseArgs({
   options: { rounds: { type: 'string', default: '5' } },

@@ -58,12 +58,12 @@ export class CupelError extends Error {
   }
 }
 
-export function faultError(code: ErrorCode, faults: Fault[]): CupelError {
+export function faultError(code: ErrorCode, faults: Fault[], cause?: unknown): CupelError {
   const lines = faults.map(({ path, message, line, column }) => {
     const place = line === undefined ? path : `${path}, line ${line}, column ${column}`;
     return place ? `${place}: ${message}` : message;
   });
-  return new CupelError(code, lines.join('\n'), { faults });
+  return new CupelError(code, lines.join('\n'), { faults, cause });
 }
 
 /** The `code` of a Node system error or the SQLSTATE of a Postgres error. */

@@ -4,16 +4,18 @@ import { type GraphNode, isView } from '../definitions/nodes.ts';
 import { foreignKeysIn, type ReferenceRule } from '../definitions/rules.ts';
 import { allFinished, sum } from '../platform/collections.ts';
 import type { Session } from '../platform/connection.ts';
+import { codeOf } from '../platform/errors.ts';
 import { fingerprint } from '../platform/hash.ts';
 import type { Check, Drift } from '../warehouse/audit.ts';
 import type { Load } from '../warehouse/bronze/loads.ts';
 import { bronzeTable } from '../warehouse/bronze/streams.ts';
-import type { Input } from '../warehouse/candidate.ts';
+import type { BuildContext, Input } from '../warehouse/candidate.ts';
 import { buildModel } from '../warehouse/gold/build.ts';
 import type { Publication } from '../warehouse/publications.ts';
 import { logStart } from '../warehouse/publish/change-log.ts';
 import { compare, isEmpty } from '../warehouse/publish/difference.ts';
 import { isMovedIn, type Release } from '../warehouse/publish/release.ts';
+import { isSameShape } from '../warehouse/publish/shape-change.ts';
 import { checkForeignKey } from '../warehouse/quality/foreign-keys.ts';
 import { indexesOf } from '../warehouse/quality/keys.ts';
 import { buildTable } from '../warehouse/silver/build.ts';
@@ -32,6 +34,8 @@ export interface Baseline {
   version: string;
 }
 
+const GROUPING_ERROR = '42803';
+
 type Outcome =
   | { state: 'ready'; table: string; version: string; release?: Release }
   /** Something upstream has had no data yet. */
@@ -43,6 +47,10 @@ export class GroupBuild {
   readonly checks: (Check & { table_name: string })[] = [];
   readonly drift: (Drift & { table_name: string })[] = [];
   readonly errors: RunError[] = [];
+  /** A model failed only because an input was a delta's view, which unlike its table has no primary key to group by. */
+  needsWholeTables = false;
+  #hasOverlays = false;
+  readonly #allowsDeltas: boolean;
   readonly #attempt: Attempt;
   readonly #baseline: Baseline;
   readonly #workspace: Workspace;
@@ -52,7 +60,8 @@ export class GroupBuild {
   /** Adding a foreign key locks both its tables, so two at once would only wait for each other, or deadlock. */
   readonly #linking = new PQueue({ concurrency: 1 });
 
-  constructor(attempt: Attempt, baseline: Baseline, workspace: Workspace, { nodes }: Group) {
+  constructor(attempt: Attempt, baseline: Baseline, workspace: Workspace, { nodes }: Group, allowsDeltas: boolean) {
+    this.#allowsDeltas = allowsDeltas;
     this.#attempt = attempt;
     this.#baseline = baseline;
     this.#workspace = workspace;
@@ -104,40 +113,49 @@ export class GroupBuild {
       return wait(`${node.stream.source}.${node.stream.name}`);
     }
     // Compared with what is published, not with what was last tried, so that a blocked file stays blocked.
-    const print = fingerprint(
-      node.definition,
-      versions,
-      loads.map(({ id }) => id),
+    const printOf = (loadIds: number[]): string => fingerprint(node.definition, versions, loadIds);
+    const print = printOf(loads.map(({ id }) => id));
+    const reusable = request.full_refresh || isUnpredictable(node, this.#baseline.repeatable) ? undefined : published;
+    if (reusable?.fingerprint === print)
+      return skip('Unchanged.', { state: 'ready', table: node.id, version: reusable.version });
+    const onlyLoadsChanged =
+      this.#allowsDeltas && reusable !== undefined && reusable.fingerprint === printOf(reusable.loads);
+    return (
+      (await this.#step(node, (session) => this.#build(session, node, { inputs, onlyLoadsChanged }, print))) ?? {
+        state: 'stopped',
+      }
     );
-    if (
-      published?.fingerprint === print &&
-      !request.full_refresh &&
-      !isUnpredictable(node, this.#baseline.repeatable)
-    ) {
-      return skip('Unchanged.', { state: 'ready', table: node.id, version: published.version });
-    }
-    return (await this.#step(node, (session) => this.#build(session, node, inputs, print))) ?? { state: 'stopped' };
   }
 
-  async #build(session: Session, node: GraphNode, inputs: Map<string, Input>, print: string): Promise<Outcome> {
+  async #build(
+    session: Session,
+    node: GraphNode,
+    basis: Pick<BuildContext, 'inputs' | 'onlyLoadsChanged'>,
+    print: string,
+  ): Promise<Outcome> {
     const { steps, request } = this.#attempt;
     const workspace = this.#workspace;
     const before = this.#baseline.publications.get(node.id);
     const loads = this.#loadsOf(node);
-    steps.set(node.id, {});
+    steps.start(node.id);
     await workspace.open(session);
-    const context = { session, workspace, inputs, published: before, force: request.force ?? false };
-    const { shape, rows, checks, drift } = await (node.layer === 'silver'
-      ? buildTable(context, node, loads)
-      : buildModel(context, node));
+    const context = { ...basis, session, workspace, published: before, force: request.force ?? false };
+    const {
+      shape,
+      rows,
+      total = 0,
+      delta,
+      checks,
+      drift,
+    } = await (node.layer === 'silver' ? buildTable(context, node, loads) : buildModel(context, node));
     this.drift.push(...drift.map((entry) => ({ ...entry, table_name: node.id })));
     steps.set(node.id, { rows });
     if (!this.#passes(node, checks) || !shape) return { state: 'stopped' };
 
+    const isCompared = before?.shape.kind === 'table' && !isView(node);
     const difference =
-      before?.shape.kind === 'table' && !isView(node)
-        ? await compare(session, workspace, node.id, before.shape, shape)
-        : undefined;
+      delta?.difference ?? (isCompared ? await compare(session, workspace, node.id, before.shape, shape) : undefined);
+    this.#hasOverlays ||= delta !== undefined;
     // When the rows came out the same, the version stays, and so nothing downstream runs.
     const isSame = before !== undefined && difference !== undefined && isEmpty(difference);
     const version = isSame ? before.version : this.#baseline.version;
@@ -149,14 +167,14 @@ export class GroupBuild {
       logged_since: logStart(before, difference, version),
       shape,
       loads: loads.map(({ id }) => id),
-      rows: isView(node) ? null : (rows.out ?? 0),
+      rows: isView(node) ? null : total,
     };
     steps.set(node.id, { status: 'succeeded' });
     return {
       state: 'ready',
       table: isSame ? node.id : workspace.pathTo(node.id),
       version,
-      release: { node, before, after, difference },
+      release: { node, before, after, difference, delta },
     };
   }
 
@@ -178,12 +196,15 @@ export class GroupBuild {
       if (child.release) this.#passes(node, [{ name: rule.name, status: 'failed', message }]);
       return;
     }
-    if (!child.release && parent.table === rule.parent) return;
+    // While a parent loses no key, only its children's new rows can be orphans.
+    const change = parent.release?.difference;
+    const keepsKeys = !parent.release || (change?.deleted === 0 && isSameShape(change.shape));
+    if (!child.release && keepsKeys) return;
     const bothNew = [child, parent].every(({ release }) => release && isMovedIn(release));
     const link = {
       node,
       rule,
-      child: child.table,
+      child: (keepsKeys && child.release?.delta?.table) || child.table,
       parent: { table: parent.table, key: this.#nodes.get(rule.parent)!.key },
       bothNew,
     };
@@ -208,6 +229,7 @@ export class GroupBuild {
       return await database.step(work, { signal, priority: this.#priorities.get(node.id)! });
     } catch (thrown) {
       const error = localError(this.#attempt, thrown);
+      this.needsWholeTables ||= this.#hasOverlays && codeOf(error.cause) === GROUPING_ERROR;
       const text = this.#workspace.reveal(error.message);
       const message = text.startsWith(node.path) ? text : `${node.id}: ${text}`;
       this.errors.push({ code: error.code, message });

@@ -9,7 +9,7 @@ import { currentLoads, markPublished } from '../warehouse/bronze/loads.ts';
 import { publishLock, readPublications } from '../warehouse/publications.ts';
 import { publish } from '../warehouse/publish/publish.ts';
 import type { Release } from '../warehouse/publish/release.ts';
-import { forgetBlockedFindings, keepBlockedFindings } from '../warehouse/quality/findings.ts';
+import { forgetBlockedFindings, keepBlockedFindings } from '../warehouse/quality/audit-findings.ts';
 import { sweepWorkspaces, Workspace } from '../warehouse/workspace.ts';
 import { type Attempt, confirmTurn, type Ending, localError, runError } from './attempt.ts';
 import { type Baseline, GroupBuild } from './build-group.ts';
@@ -94,31 +94,37 @@ async function refineGroups(
             attempt.steps.set(id, { status: 'skipped', message: `Not built, because the source ${failed} failed.` });
           return [];
         }
-        const workspace = new Workspace(pid);
-        try {
-          return await refineGroup(attempt, baseline, workspace, group, underLocks);
-        } finally {
-          await workspace.drop(attempt.database.pool);
-        }
+        const tryGroup = async (allowsDeltas: boolean): Promise<Setback[] | undefined> => {
+          const workspace = new Workspace(pid);
+          try {
+            return await refineGroup(attempt, baseline, workspace, group, underLocks, allowsDeltas);
+          } finally {
+            await workspace.drop(attempt.database.pool);
+          }
+        };
+        return (await tryGroup(true)) ?? (await tryGroup(false))!;
       }),
     ),
   );
   return setbacks.flat();
 }
 
+/** Returns nothing if the group must be built again, without deltas. */
 async function refineGroup(
   attempt: Attempt,
   baseline: Baseline,
   workspace: Workspace,
   group: Group,
   underLocks: UnderLocks,
-): Promise<Setback[]> {
+  allowsDeltas: boolean,
+): Promise<Setback[] | undefined> {
   const { id: runId, steps } = attempt;
-  const build = new GroupBuild(attempt, baseline, workspace, group);
+  const build = new GroupBuild(attempt, baseline, workspace, group, allowsDeltas);
   let releases: Release[] = [];
   let isPublished = false;
   try {
     releases = await build.run();
+    if (build.needsWholeTables) return undefined;
     const failed = build.checks.filter((check) => check.status === 'failed');
     const setbacks: Setback[] = [
       ...build.errors.map((error) => ({ ...error, blocks: false })),

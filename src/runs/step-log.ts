@@ -43,6 +43,12 @@ export class StepLog {
     this.#timer ??= setTimeout(() => void this.flush().catch(() => undefined), FLUSH_MS);
   }
 
+  /** Starts a step afresh, whatever an earlier try left of it. */
+  start(node: string): void {
+    this.#steps.delete(node);
+    this.set(node, {});
+  }
+
   flush(): Promise<unknown> {
     clearTimeout(this.#timer);
     this.#timer = undefined;

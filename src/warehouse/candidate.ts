@@ -5,6 +5,8 @@ import { suggestion } from '../platform/wording.ts';
 import { listOf } from '../platform/collections.ts';
 import type { Check, Drift } from './audit.ts';
 import type { Publication, Shape } from './publications.ts';
+import type { Difference } from './publish/difference.ts';
+import type { Scope } from './quality/scope.ts';
 import type { Workspace } from './workspace.ts';
 
 /** Where a node's rows are to be read during a run: in its candidate if it changed, otherwise as published. */
@@ -20,6 +22,8 @@ export interface BuildContext {
   published: Publication | undefined;
   /** Overrides the default gates. */
   force: boolean;
+  /** Since it was published, nothing but its loads has changed, so what it holds can be built upon. */
+  onlyLoadsChanged: boolean;
 }
 
 /** For a table: `read` = `out` + `quarantined` + `duplicates` + `superseded`. */
@@ -32,11 +36,21 @@ export interface RowCounts {
   flagged?: number;
 }
 
+/** The part of a table that was built, when not all of it was. Its candidate is then a view. */
+export interface Delta {
+  table: string;
+  difference: Difference;
+  scope: Scope;
+}
+
 /** A node's next version, built aside and checked. */
 export interface Build {
   /** Missing if a check failed before there was anything to build. */
   shape?: Shape;
   rows: RowCounts;
+  /** How many rows the table will have. */
+  total?: number;
+  delta?: Delta | undefined;
   checks: Check[];
   drift: Drift[];
 }

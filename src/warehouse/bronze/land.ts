@@ -16,6 +16,7 @@ import { bronzeTable, columnScope } from './streams.ts';
 /** Rejects wait in memory while COPY holds the connection, up to this many characters. */
 const REJECT_BUFFER = 4 << 20;
 const REJECT_OVERHEAD = 200;
+const SUMMARIZED_ROWS = 100_000;
 
 export interface Arrival {
   stream: StreamRef;
@@ -79,7 +80,7 @@ class Landing {
       await this.#copy?.abort();
       throw error;
     }
-    if (!this.#createdTable) await this.#indexLoads();
+    if (!this.#createdTable || this.#arrival.stream.mode !== 'replace') await this.#indexLoads();
     await this.#record();
     return this.#counts;
   }
@@ -136,7 +137,7 @@ class Landing {
     this.#rejectSize = 0;
   }
 
-  /** From the second load on, a build must find its loads without reading the others. Loads are contiguous. */
+  /** Among several loads, a build must find its loads without reading the others. Loads are contiguous. */
   async #indexLoads(): Promise<void> {
     const index = shorten(`_loads_${this.#arrival.stream.table}`);
     const { indexed } = await selectOne<{ indexed: boolean }>(
@@ -144,10 +145,13 @@ class Landing {
       'SELECT to_regclass($1) IS NOT NULL AS indexed',
       [`bronze.${index}`],
     );
-    if (indexed) return;
-    await this.#session.query(
-      `CREATE INDEX ${ident(index)} ON ${relation(this.#table)} USING brin (_load_id) WITH (autosummarize)`,
-    );
+    // Pages that are not summarized are always read. Summarizing waits for a vacuum, so small loads leave it to one.
+    if (!indexed)
+      await this.#session.query(
+        `CREATE INDEX ${ident(index)} ON ${relation(this.#table)} USING brin (_load_id) WITH (autosummarize)`,
+      );
+    else if (this.#counts.loaded > SUMMARIZED_ROWS)
+      await this.#session.query(`SELECT brin_summarize_new_values('bronze.${index}')`);
   }
 
   async #record(): Promise<void> {

@@ -62,12 +62,18 @@ export function loadStates(
   );
 }
 
+const SELECT_LOADS =
+  'SELECT id, source, stream, file, rows_read, rows_loaded, rows_quarantined, columns FROM audit.loads';
+
+export function loadsById(on: Queryable, ids: number[]): Promise<Load[]> {
+  return select<Load>(on, `${SELECT_LOADS} WHERE id = ANY($1)`, [ids]);
+}
+
 /** Oldest first, so that of two rows with one key the later one wins. */
 export function currentLoads(on: Queryable, sources: string[]): Promise<Load[]> {
   return select<Load>(
     on,
-    `SELECT id, source, stream, file, rows_read, rows_loaded, rows_quarantined, columns
-     FROM audit.loads WHERE source = ANY($1) AND status = 'current' ORDER BY interval_start NULLS FIRST, sequence`,
+    `${SELECT_LOADS} WHERE source = ANY($1) AND status = 'current' ORDER BY interval_start NULLS FIRST, sequence`,
     [sources],
   );
 }

@@ -90,6 +90,7 @@ async function materialize(
   ];
   return {
     rows: { read: built, out, quarantined: findings.quarantined, flagged: findings.flagged },
+    total: out,
     checks,
     drift: [],
   };

@@ -41,7 +41,11 @@ export async function outputsOf(
         .join(''),
     );
     const message = reveal([`${error.message}.`, error.hint].filter(Boolean).join(' '));
-    throw faultError('sql_error', [{ path: `${node.path}.sql`, message, ...positionOfCharacter(before, Infinity) }]);
+    throw faultError(
+      'sql_error',
+      [{ path: `${node.path}.sql`, message, ...positionOfCharacter(before, Infinity) }],
+      error,
+    );
   }
   const repeated = withoutServiceColumns(names).find((name, index, all) => all.indexOf(name) !== index);
   if (repeated)

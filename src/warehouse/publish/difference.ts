@@ -2,7 +2,7 @@ import { selectOne, type Session, write } from '../../platform/connection.ts';
 import { CupelError } from '../../platform/errors.ts';
 import type { Column } from '../../sql/introspect.ts';
 import { columnList, ident, matching, relation } from '../../sql/quote.ts';
-import { ORIGIN_COLUMNS, type Shape } from '../publications.ts';
+import { ORIGIN_COLUMNS, type Publication, type Shape } from '../publications.ts';
 import type { Workspace } from '../workspace.ts';
 import { compareShapes, isSameShape, type ShapeChange } from './shape-change.ts';
 
@@ -15,7 +15,10 @@ export interface RowChanges {
 /** What turns a published table into its candidate. */
 export interface Difference extends RowChanges {
   shape: ShapeChange;
-  /** The changed rows, each with its `_change` and its `_image` for the change log. A deleted one has only its key, or without a key its `_place`. */
+  /**
+   * The changed rows, each with its `_change` and its `_image` for the change log. A deleted one has only its key,
+   * or without a key its `_place`.
+   */
   table: string;
   /** The file that the places point into. */
   filenode: number;
@@ -63,16 +66,44 @@ export async function compare(
     )})`,
   };
   const changes = after.key.length > 0 ? byKey(rows, after) : asMultisets(rows, after);
-  const total = await write(session, `CREATE UNLOGGED TABLE ${relation(table)} AS ${changes}`);
-  if (total === 0) return { inserted: 0, updated: 0, deleted: 0, shape, table, filenode };
+  return { ...(await storeChanges(session, table, changes)), shape, table, filenode };
+}
 
+/** Compares some rows with the published table of the same shape. Those for which `isDeletion` holds remove their key. */
+export async function compareDelta(
+  session: Session,
+  workspace: Workspace,
+  { node, shape }: Publication,
+  rows: string,
+  isDeletion: string,
+): Promise<Difference> {
+  const compared = shape.columns.map(({ name }) => name).filter((name) => !ORIGIN_COLUMNS.includes(name));
+  const table = workspace.scratch(node, 'delta_changes');
+  const values = columnList(
+    shape.columns.map(({ name }) => name),
+    '_new',
+  );
+  const changes =
+    shape.key.length === 0
+      ? `SELECT 'insert' AS _change, _new::text AS _image, _new.* FROM ${relation(rows)} _new`
+      : `SELECT CASE WHEN _gone THEN 'delete' WHEN _old.ctid IS NULL THEN 'insert' ELSE 'update' END AS _change,
+           CASE WHEN _old.ctid IS NULL THEN ROW(${values})::text ELSE _old::text END AS _image, ${values}
+         FROM (SELECT *, ${isDeletion} AS _gone FROM ${relation(rows)}) _new
+         LEFT JOIN ${relation(node)} _old ON ${matching('_new', shape.key, '_old')}
+         WHERE CASE WHEN _old.ctid IS NULL THEN NOT _gone
+           ELSE _gone OR NOT record_image_eq(ROW(${columnList(compared, '_new')}), ROW(${columnList(compared, '_old')})) END`;
+  return { ...(await storeChanges(session, table, changes)), shape: compareShapes(shape, shape), table, filenode: 0 };
+}
+
+async function storeChanges(session: Session, table: string, changes: string): Promise<RowChanges> {
+  if ((await write(session, `CREATE UNLOGGED TABLE ${relation(table)} AS ${changes}`)) === 0)
+    return { inserted: 0, updated: 0, deleted: 0 };
   await session.query(`ANALYZE ${relation(table)} (_change)`);
-  const counts = await selectOne<RowChanges>(
+  return selectOne<RowChanges>(
     session,
     `SELECT count(*) FILTER (WHERE _change = 'insert')::float8 AS inserted, count(*) FILTER (WHERE _change = 'update')::float8 AS updated,
        count(*) FILTER (WHERE _change = 'delete')::float8 AS deleted FROM ${relation(table)}`,
   );
-  return { ...counts, shape, table, filenode };
 }
 
 interface Sides {

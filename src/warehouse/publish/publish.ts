@@ -5,7 +5,7 @@ import { codeOf, CupelError, messageOf } from '../../platform/errors.ts';
 import { someOf } from '../../platform/wording.ts';
 import { relation } from '../../sql/quote.ts';
 import { savePublications } from '../publications.ts';
-import { publishFindings } from '../quality/findings.ts';
+import { publishFindings } from '../quality/audit-findings.ts';
 import type { Workspace } from '../workspace.ts';
 import { logChanges } from './change-log.ts';
 import { clearWay } from './clear-way.ts';
@@ -49,7 +49,12 @@ export async function publish(session: Session, work: Publish): Promise<void> {
         for (const { before, after, difference } of work.releases) {
           if (before && before.version !== after.version) await logChanges(session, after, difference);
         }
-        await publishFindings(session, work.workspace, work.runId, published);
+        await publishFindings(
+          session,
+          work.workspace,
+          work.runId,
+          work.releases.map(({ after, delta }) => ({ ...after, scope: delta?.scope })),
+        );
         await work.confirm();
       });
     } catch (error) {

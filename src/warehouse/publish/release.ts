@@ -1,4 +1,5 @@
 import type { GraphNode } from '../../definitions/nodes.ts';
+import type { Delta } from '../candidate.ts';
 import type { Publication } from '../publications.ts';
 import type { Difference } from './difference.ts';
 
@@ -9,6 +10,7 @@ export interface Release {
   after: Publication;
   /** For a table that was a table before. Any other is moved in or created whole. */
   difference: Difference | undefined;
+  delta: Delta | undefined;
 }
 
 export function isMovedIn({ after, difference }: Release): boolean {

@@ -1,9 +1,10 @@
 import type { RowRule, Rule } from '../../definitions/rules.ts';
-import { type Queryable, select, selectOne, type Session } from '../../platform/connection.ts';
+import { select, selectOne, type Session } from '../../platform/connection.ts';
 import { ident, literal, relation, textArray } from '../../sql/quote.ts';
 import { FLAGS, ORIGIN_COLUMNS } from '../publications.ts';
 import type { Workspace } from '../workspace.ts';
 import { ROW } from './flags.ts';
+import { isInScope, type Scope } from './scope.ts';
 
 const SAMPLES = 5;
 
@@ -109,6 +110,26 @@ export class Findings {
     return rejected;
   }
 
+  /** Adds the hits that the published rows outside `scope` already have, for the rules that have a tolerance. */
+  async countEarlierHits(scope: Scope, currentLoads: number[]): Promise<void> {
+    const names = this.#rules.filter((rule) => rule.tolerate !== undefined).map((rule) => rule.name);
+    if (names.length === 0) return;
+    const counts = await select<{ rule: string; amount: number }>(
+      this.#session,
+      `SELECT rule, count(*)::int AS amount FROM (
+         SELECT rule FROM audit.anomalies WHERE table_name = $1 AND NOT (${isInScope(scope)})
+         UNION ALL SELECT rule FROM audit.quarantine WHERE table_name = $1 AND load_id = ANY($3) AND load_id <> ALL($4)
+       ) earlier WHERE rule = ANY($2) GROUP BY 1`,
+      [this.#subject.node, names, currentLoads, scope.loads],
+    );
+    for (const { rule, amount } of counts) this.hits.set(rule, (this.hits.get(rule) ?? 0) + amount);
+  }
+
+  /** Forgets everything, so that the table can be built another way. */
+  async discard(): Promise<void> {
+    await this.#session.query(`DELETE FROM ${this.#store} WHERE table_name = $1`, [this.#subject.node]);
+  }
+
   samples(rule: string): Promise<Sample[]> {
     return select<Sample>(
       this.#session,
@@ -143,73 +164,4 @@ export class Findings {
     for (const { rule, amount } of counts) if (rule) this.hits.set(rule, (this.hits.get(rule) ?? 0) + amount);
     return counts.find(({ rule }) => rule === null)!.amount;
   }
-}
-
-const ANOMALY_COLUMNS = 'table_name, rule, column_name, value, record, load_id, line';
-
-/** Each flagged finding, with what identifies it whichever load it came in. */
-function anomaliesIn({ findings }: Workspace): string {
-  return `SELECT ${ANOMALY_COLUMNS}, file,
-            md5(concat_ws(' ', rule, value, record,
-              row_number() OVER (PARTITION BY table_name, rule, value, record ORDER BY load_id, line)))::uuid AS digest
-          FROM ${findings} LEFT JOIN audit.loads ON id = load_id WHERE outcome = 'flagged'`;
-}
-
-function insertQuarantine({ findings }: Workspace, blocked: boolean): string {
-  return `INSERT INTO audit.quarantine (run_id, blocked, table_name, rule, reason, load_id, line, file, raw)
-          SELECT $1, ${blocked}, table_name, rule, reason, load_id, line, file, coalesce(raw, record::text)
-          FROM ${findings} LEFT JOIN audit.loads ON id = load_id WHERE outcome = 'quarantined' ORDER BY load_id, line`;
-}
-
-/**
- * Makes the audit tables describe the rebuilt nodes as they are now published. Anomalies that still hold are left as
- * they are. The quarantine of loads that are no longer read stays, as the only record of why their rows never arrived.
- */
-export async function publishFindings(
-  session: Session,
-  workspace: Workspace,
-  runId: string,
-  rebuilt: { node: string; loads: number[] }[],
-): Promise<void> {
-  await session.query(
-    `WITH found AS (${anomaliesIn(workspace)}), mended AS (
-       DELETE FROM audit.anomalies old WHERE table_name = ANY($2)
-         AND NOT EXISTS (SELECT FROM found WHERE (table_name, digest) = (old.table_name, old.digest)))
-     INSERT INTO audit.anomalies (run_id, ${ANOMALY_COLUMNS}, file, digest)
-     SELECT $1, * FROM found WHERE NOT EXISTS (SELECT FROM audit.anomalies old
-       WHERE old.table_name = ANY($2) AND (old.table_name, old.digest) = (found.table_name, found.digest))
-     ORDER BY table_name, rule, load_id, line`,
-    [runId, rebuilt.map(({ node }) => node)],
-  );
-  await session.query(
-    `DELETE FROM audit.quarantine USING jsonb_to_recordset($1) AS rebuilt(node text, loads integer[])
-     WHERE table_name = node AND (load_id IS NULL OR load_id = ANY(loads))`,
-    [JSON.stringify(rebuilt.map(({ node, loads }) => ({ node, loads })))],
-  );
-  await session.query(insertQuarantine(workspace, false), [runId]);
-}
-
-/** Shows the rows behind a block, marked as such, until the tables are next tried. */
-export async function keepBlockedFindings(
-  on: Queryable,
-  workspace: Workspace,
-  runId: string,
-  causes: { node: string; rules: string[] }[],
-): Promise<void> {
-  await on.query(
-    `INSERT INTO audit.anomalies (run_id, blocked, ${ANOMALY_COLUMNS}, file, digest)
-     SELECT $1, true, found.* FROM (${anomaliesIn(workspace)}) found
-     JOIN jsonb_to_recordset($2) AS cause(node text, rules text[]) ON table_name = node AND rule = ANY(rules)
-     ORDER BY table_name, rule, load_id, line`,
-    [runId, JSON.stringify(causes)],
-  );
-  await on.query(insertQuarantine(workspace, true), [runId]);
-}
-
-export async function forgetBlockedFindings(on: Queryable, nodes: string[]): Promise<void> {
-  await on.query(
-    `WITH anomalies AS (DELETE FROM audit.anomalies WHERE blocked AND table_name = ANY($1))
-     DELETE FROM audit.quarantine WHERE blocked AND table_name = ANY($1)`,
-    [nodes],
-  );
 }

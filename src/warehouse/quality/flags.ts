@@ -3,11 +3,14 @@ import { isForeignKey, type ReferenceRule, type RowRule, type Rule, type UniqueR
 import type { Session } from '../../platform/connection.ts';
 import { codeOf, CupelError, messageOf } from '../../platform/errors.ts';
 import { ident, literal, matching, relation } from '../../sql/quote.ts';
+import { DELETED } from '../bronze/row-encoder.ts';
 import type { BuildContext, Input } from '../candidate.ts';
 import { FLAGS } from '../publications.ts';
 
 /** The alias of the row that a rule looks at. No column of the user's starts with an underscore. */
 export const ROW = '_row';
+/** True for a staged row that deletes its key. It is no row of data, so no rule judges it. */
+export const IS_DELETION = `'${DELETED.name}' = ANY(${FLAGS})`;
 const TYPE_MISMATCH = ['42883', '42804'];
 
 /** SQL for a row's `_flags`. Most rows break nothing, and those get a constant. */
@@ -70,6 +73,7 @@ function isRepeated({ column }: UniqueRule, table: string): string {
 
 async function flag(session: Session, table: string, rule: Rule, condition: string): Promise<void> {
   await session.query(
-    `UPDATE ${relation(table)} ${ROW} SET ${FLAGS} = array_append(${FLAGS}, ${literal(rule.name)}) WHERE ${condition}`,
+    `UPDATE ${relation(table)} ${ROW} SET ${FLAGS} = array_append(${FLAGS}, ${literal(rule.name)}) 
+     WHERE ${condition} AND NOT ${IS_DELETION}`,
   );
 }

@@ -17,7 +17,7 @@ export async function judgeRules(node: string, rules: Rule[], findings: Findings
     const limit = rule.tolerate === undefined ? 'which blocks' : `which tolerates ${rule.tolerate}`;
     const message =
       `${node}: the rule ${rule.name}, ${limit}, is broken by ${count(hits, 'row')} (${percent(hits, total)}). ` +
-      `${describeSample(samples[0]!, rule)} Mend the data or change the rule, then run again.`;
+      `${samples[0] ? `${describeSample(samples[0], rule)} ` : ''}Mend the data or change the rule, then run again.`;
     checks.push({ name: rule.name, status: 'failed', failing_rows: hits, message, samples });
   }
   return checks;

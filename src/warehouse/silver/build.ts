@@ -1,29 +1,23 @@
 import type { TableNode } from '../../definitions/nodes.ts';
-import { isForeignKey, type Rule } from '../../definitions/rules.ts';
+import type { Rule } from '../../definitions/rules.ts';
 import { sum } from '../../platform/collections.ts';
-import { select, selectOne, type Session, write } from '../../platform/connection.ts';
+import { select } from '../../platform/connection.ts';
 import { CupelError } from '../../platform/errors.ts';
 import { columnsOf } from '../../sql/introspect.ts';
-import { relation } from '../../sql/quote.ts';
 import type { Check } from '../audit.ts';
 import type { Load } from '../bronze/loads.ts';
-import { DELETED } from '../bronze/row-encoder.ts';
 import { bronzeTable } from '../bronze/streams.ts';
-import { type Build, type BuildContext, createTableClause, requireColumns } from '../candidate.ts';
-import { FLAGS, inPublishedOrder, SERVICE_COLUMNS } from '../publications.ts';
-import { Findings } from '../quality/findings.ts';
-import { flagAgainstOwnRows, flagOrphans } from '../quality/flags.ts';
+import { type Build, type BuildContext, requireColumns } from '../candidate.ts';
 import { rejectedGate, rejectsTooMany, shrinkGate } from '../quality/gates.ts';
-import { addPrimaryKey, tryConstraint } from '../quality/keys.ts';
 import { describeSample, judgeRules } from '../quality/verdicts.ts';
-import { planColumns } from './columns.ts';
-import { deduplicate, duplicateKeyRule } from './deduplicate.ts';
+import { planColumns, type SilverColumn } from './columns.ts';
+import { buildDelta } from './delta.ts';
 import { reviewDrift } from './drift.ts';
-import { inLoads, silverQuery } from './select.ts';
+import { finishStage, idsOf, type Staged, stageLoads } from './stage.ts';
 
 /** Builds and checks the next version of a silver table from its stream's current loads. */
 export async function buildTable(context: BuildContext, node: TableNode, loads: Load[]): Promise<Build> {
-  const { session, workspace, published, force } = context;
+  const { session, published, force } = context;
   // Known only now, as a source may supply the key with its first load.
   if (node.stream.mode === 'merge' && node.key.length === 0) {
     throw new CupelError(
@@ -39,89 +33,61 @@ export async function buildTable(context: BuildContext, node: TableNode, loads: 
   if (review.checks.some((check) => check.status === 'failed'))
     return { rows: {}, checks: review.checks, drift: review.drift };
 
-  const names = review.columns.map((column) => column.name);
-  requireColumns(node, names);
-  const table = workspace.pathTo(node.id);
-  const loadIds = loads.map((load) => load.id);
-  const hasDeletions = loads.some((load) => load.columns.some(({ name }) => name === DELETED.name));
-  const { sql, castRules } = silverQuery(
+  requireColumns(
     node,
-    review.columns,
-    loadIds,
-    inPublishedOrder([...names, ...SERVICE_COLUMNS], published),
-    hasDeletions,
+    review.columns.map((column) => column.name),
   );
-  const built = await write(session, `${createTableClause(published)} ${relation(table)} AS ${sql}`);
-  await session.query(`ANALYZE ${relation(table)}`);
-  const read = await countRead(session, node, loads, built);
+  const { staged, delta } =
+    (await buildDelta(context, node, review.columns, loads)) ??
+    (await buildWhole(context, node, review.columns, loads));
+  const { findings, read, duplicates, superseded } = staged;
+  const out = read - findings.quarantined - duplicates - superseded;
+  const total = delta ? published!.rows! + delta.difference.inserted - delta.difference.deleted : out;
 
-  const rules = [
-    ...castRules,
-    ...node.rules.filter((rule) => !isForeignKey(rule)),
-    ...(node.key.length > 0 ? [duplicateKeyRule(node)] : []),
-  ];
-  const findings = new Findings(session, workspace, { node: node.id, table, columns: names, hasOrigin: true }, rules);
-  await flagOrphans(context, node, table);
-  await findings.quarantine();
-  let losses = { duplicates: 0, superseded: 0 };
-  if (node.key.length > 0 && !(await tryConstraint(session, addPrimaryKey(table, node.key)))) {
-    losses = await deduplicate(session, node, table, names, loadIds);
-    await findings.quarantine();
-    await session.query(addPrimaryKey(table, node.key));
-  }
-  if (hasDeletions)
-    losses.superseded += await write(session, `DELETE FROM ${relation(table)} WHERE '${DELETED.name}' = ANY(${FLAGS})`);
-  if (await flagAgainstOwnRows(context, node, table)) await findings.quarantine();
-  await findings.collectFlagged();
-  await findings.attachRawText(bronze, loadIds);
-
-  const out = built - findings.quarantined - losses.duplicates - losses.superseded;
+  // With no new load it is the definition that changed, and every row is new to that.
+  const rejectedGateCheck = await judgeRejected(context, node, newLoads.length > 0 ? newLoads : staged.loads, staged);
+  // A tolerance is of the whole table, however little of it was built.
+  if (delta) await findings.countEarlierHits(delta.scope, idsOf(loads));
+  const judged = delta ? sum(loads.map((load) => load.rows_loaded)) : staged.judged;
   const checks = [
     ...review.checks,
-    ...(await judgeRules(node.id, rules, findings, built)),
-    // With no new load it is the definition that changed, and every row is new to that.
-    await judgeRejected(context, node, newLoads.length > 0 ? newLoads : loads, findings, rules, castRules),
-    shrinkGate(node, force, published?.rows ?? 0, out),
+    ...(await judgeRules(node.id, staged.rules, findings, judged)),
+    rejectedGateCheck,
+    shrinkGate(node, force, published?.rows ?? 0, total),
   ];
   const labels = new Map(review.columns.map(({ name, supplies }) => [name, supplies.at(-1)?.column.label]));
-  const columns = (await columnsOf(session, table)).map((column) => ({ ...column, comment: labels.get(column.name) }));
+  const columns = (await columnsOf(session, staged.table)).map((column) => ({
+    ...column,
+    comment: labels.get(column.name),
+  }));
   return {
     shape: { kind: 'table', columns, key: node.key, comment: node.spec.description, stream: bronze, pins: review.pins },
-    rows: {
-      read,
-      out,
-      quarantined: findings.quarantined,
-      duplicates: read - built + losses.duplicates,
-      superseded: losses.superseded,
-      flagged: findings.flagged,
-    },
+    rows: { read, out, quarantined: findings.quarantined, duplicates, superseded, flagged: findings.flagged },
+    total,
+    delta,
     checks,
     drift: review.drift,
   };
 }
 
-/** Confirms that bronze still holds every row that its loads put there. */
-async function countRead(session: Session, node: TableNode, loads: Load[], built: number): Promise<number> {
-  const bronze = bronzeTable(node.stream);
-  const landed = sum(loads.map((load) => load.rows_loaded));
-  const counting = `SELECT count(*)::float8 AS read FROM ${relation(bronze)} WHERE ${inLoads(loads.map((load) => load.id))}`;
-  const read = node.spec.distinct ? (await selectOne<{ read: number }>(session, counting)).read : built;
-  if (read === landed) return read;
-  throw new CupelError(
-    'check_failed',
-    `${bronze} holds ${read} rows of the current loads, but ${landed} were landed: it was changed by hand. Delete the source with drop=true and define it again, to load it afresh.`,
-  );
+async function buildWhole(
+  context: BuildContext,
+  node: TableNode,
+  columns: SilverColumn[],
+  loads: Load[],
+): Promise<{ staged: Staged; delta?: undefined }> {
+  const staged = await stageLoads(context, node, columns, loads, context.workspace.pathTo(node.id));
+  await finishStage(context, node, staged);
+  return { staged };
 }
 
 async function judgeRejected(
   { session, force }: BuildContext,
   node: TableNode,
   loads: Load[],
-  findings: Findings,
-  rules: Rule[],
-  castRules: Rule[],
+  { findings, rules, castRules }: Staged,
 ): Promise<Check> {
-  const ids = loads.map((load) => load.id);
+  const ids = idsOf(loads);
   const read = sum(loads.map((load) => load.rows_read));
   const malformed = sum(loads.map((load) => load.rows_quarantined));
   const rejected =

@@ -3,6 +3,7 @@ import type { RowRule, Rule } from '../../definitions/rules.ts';
 import { groupBy } from '../../platform/collections.ts';
 import { replaceFirstParts } from '../../sql/analyze.ts';
 import { enclose, ident, relation, splitName } from '../../sql/quote.ts';
+import type { Load } from '../bronze/loads.ts';
 import { DELETED } from '../bronze/row-encoder.ts';
 import { bronzeTable } from '../bronze/streams.ts';
 import { FLAGS } from '../publications.ts';
@@ -16,18 +17,22 @@ export interface SilverQuery {
   castRules: RowRule[];
 }
 
+export function hasDeletions(loads: Load[]): boolean {
+  return loads.some((load) => load.columns.some(({ name }) => name === DELETED.name));
+}
+
 export function inLoads(ids: number[]): string {
   return `_load_id = ANY('{${ids.join(',')}}')`;
 }
 
 /** The one pass from bronze to silver: cast, then `using`, then `distinct`, then the rules. */
-export function silverQuery(
-  node: TableNode,
-  columns: SilverColumn[],
-  loadIds: number[],
-  order: string[],
-  hasDeletions: boolean,
-): SilverQuery {
+export function silverQuery(node: TableNode, planned: SilverColumn[], loads: Load[], order: string[]): SilverQuery {
+  const loadIds = loads.map(({ id }) => id);
+  const wanted = new Set(loadIds);
+  const columns = planned.map((column) => ({
+    ...column,
+    supplies: column.supplies.filter(({ load }) => wanted.has(load.id)),
+  }));
   const cast: string[] = [];
   const shaped: string[] = [];
   const castRules: RowRule[] = [];
@@ -58,7 +63,7 @@ export function silverQuery(
     });
   }
 
-  if (hasDeletions) {
+  if (hasDeletions(loads)) {
     cast.push(DELETED.name);
     shaped.push(DELETED.name);
   }
@@ -75,8 +80,8 @@ export function silverQuery(
     : `SELECT ${[...shaped, '_load_id', '_line'].join(', ')} FROM (${typed}) ${own} OFFSET 0`;
 
   const rules: Rule[] = [...castRules, ...node.rules];
-  // A deletion is no row of data, so no rule judges it. Its flag marks it until it has won or lost its key.
-  const flags = hasDeletions
+  // A flag marks a deletion until it has won or lost its key.
+  const flags = hasDeletions(loads)
     ? `CASE WHEN ${DELETED.name} IS NULL THEN ${flagsExpression(rules)} ELSE '{${DELETED.name}}' END`
     : flagsExpression(rules);
   const service = new Map([[FLAGS, flags]]);

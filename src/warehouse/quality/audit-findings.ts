@@ -1,0 +1,76 @@
+import type { Queryable, Session } from '../../platform/connection.ts';
+import { literal } from '../../sql/quote.ts';
+import type { Workspace } from '../workspace.ts';
+import { isInScope, type Scope } from './scope.ts';
+
+const ANOMALY_COLUMNS = 'table_name, rule, column_name, value, record, load_id, line';
+
+/** Each flagged finding, with what identifies it whichever load it came in. */
+function anomaliesIn({ findings }: Workspace): string {
+  return `SELECT ${ANOMALY_COLUMNS}, file,
+            md5(concat_ws(' ', rule, value, record))::uuid AS digest
+          FROM ${findings} LEFT JOIN audit.loads ON id = load_id WHERE outcome = 'flagged'`;
+}
+
+function insertQuarantine({ findings }: Workspace, blocked: boolean): string {
+  return `INSERT INTO audit.quarantine (run_id, blocked, table_name, rule, reason, load_id, line, file, raw)
+          SELECT $1, ${blocked}, table_name, rule, reason, load_id, line, file, coalesce(raw, record::text)
+          FROM ${findings} LEFT JOIN audit.loads ON id = load_id WHERE outcome = 'quarantined' ORDER BY load_id, line`;
+}
+
+/**
+ * Makes the audit tables describe the rebuilt nodes as they are now published. Anomalies that still hold are left as
+ * they are. The quarantine of loads that are no longer read stays, as the only record of why their rows never arrived.
+ */
+export async function publishFindings(
+  session: Session,
+  workspace: Workspace,
+  runId: string,
+  rebuilt: { node: string; loads: number[]; scope: Scope | undefined }[],
+): Promise<void> {
+  const examined = rebuilt.map(
+    ({ node, scope }) => `(table_name = ${literal(node)} AND ${scope ? isInScope(scope) : 'true'})`,
+  );
+  // Equal rows have equal digests, so each side's copies are numbered.
+  const copy = 'row_number() OVER (PARTITION BY table_name, digest ORDER BY load_id, line) AS copy';
+  await session.query(
+    `WITH found AS (SELECT *, ${copy} FROM (${anomaliesIn(workspace)}) flagged),
+       old AS (SELECT id, table_name, digest, ${copy} FROM audit.anomalies WHERE table_name = ANY($2) AND (${examined.join(' OR ')})),
+       paired AS (SELECT * FROM old FULL JOIN found USING (table_name, digest, copy)),
+       mended AS (DELETE FROM audit.anomalies WHERE id = ANY(ARRAY(SELECT id FROM paired WHERE rule IS NULL)))
+     INSERT INTO audit.anomalies (run_id, ${ANOMALY_COLUMNS}, file, digest)
+     SELECT $1, ${ANOMALY_COLUMNS}, file, digest FROM paired WHERE id IS NULL ORDER BY table_name, rule, load_id, line`,
+    [runId, rebuilt.map(({ node }) => node)],
+  );
+  await session.query(
+    `DELETE FROM audit.quarantine USING jsonb_to_recordset($1) AS rebuilt(node text, loads integer[])
+     WHERE table_name = node AND (load_id IS NULL OR load_id = ANY(loads))`,
+    [JSON.stringify(rebuilt.map(({ node, loads, scope }) => ({ node, loads: scope?.loads ?? loads })))],
+  );
+  await session.query(insertQuarantine(workspace, false), [runId]);
+}
+
+/** Shows the rows behind a block, marked as such, until the tables are next tried. */
+export async function keepBlockedFindings(
+  on: Queryable,
+  workspace: Workspace,
+  runId: string,
+  causes: { node: string; rules: string[] }[],
+): Promise<void> {
+  await on.query(
+    `INSERT INTO audit.anomalies (run_id, blocked, ${ANOMALY_COLUMNS}, file, digest)
+     SELECT $1, true, found.* FROM (${anomaliesIn(workspace)}) found
+     JOIN jsonb_to_recordset($2) AS cause(node text, rules text[]) ON table_name = node AND rule = ANY(rules)
+     ORDER BY table_name, rule, load_id, line`,
+    [runId, JSON.stringify(causes)],
+  );
+  await on.query(insertQuarantine(workspace, true), [runId]);
+}
+
+export async function forgetBlockedFindings(on: Queryable, nodes: string[]): Promise<void> {
+  await on.query(
+    `WITH anomalies AS (DELETE FROM audit.anomalies WHERE blocked AND table_name = ANY($1))
+     DELETE FROM audit.quarantine WHERE blocked AND table_name = ANY($1)`,
+    [nodes],
+  );
+}

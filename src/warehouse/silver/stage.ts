@@ -1,0 +1,105 @@
+import type { TableNode } from '../../definitions/nodes.ts';
+import { isForeignKey, type Rule } from '../../definitions/rules.ts';
+import { sum } from '../../platform/collections.ts';
+import { selectOne, type Session, write } from '../../platform/connection.ts';
+import { CupelError } from '../../platform/errors.ts';
+import { relation } from '../../sql/quote.ts';
+import type { Load } from '../bronze/loads.ts';
+import { bronzeTable } from '../bronze/streams.ts';
+import { type BuildContext, createTableClause } from '../candidate.ts';
+import { inPublishedOrder, SERVICE_COLUMNS } from '../publications.ts';
+import { Findings } from '../quality/findings.ts';
+import { flagAgainstOwnRows, flagOrphans, IS_DELETION } from '../quality/flags.ts';
+import { addPrimaryKey, tryConstraint } from '../quality/keys.ts';
+import type { SilverColumn } from './columns.ts';
+import { deduplicate, duplicateKeyRule } from './deduplicate.ts';
+import { hasDeletions, inLoads, silverQuery } from './select.ts';
+
+/** Some loads of a stream, refined into a table with one row for each key. */
+export interface Staged {
+  table: string;
+  loads: Load[];
+  findings: Findings;
+  rules: Rule[];
+  castRules: Rule[];
+  read: number;
+  /** The rows that the rules saw: those read, less the repeats that `distinct` took. */
+  judged: number;
+  duplicates: number;
+  superseded: number;
+}
+
+/** Casts the loads into `table`, sets aside what breaks a quarantining rule, and settles each key. Deletions are still in it. */
+export async function stageLoads(
+  context: BuildContext,
+  node: TableNode,
+  columns: SilverColumn[],
+  loads: Load[],
+  table: string,
+): Promise<Staged> {
+  const { session, workspace, published } = context;
+  const names = columns.map((column) => column.name);
+  const { sql, castRules } = silverQuery(
+    node,
+    columns,
+    loads,
+    inPublishedOrder([...names, ...SERVICE_COLUMNS], published),
+  );
+  const judged = await write(session, `${createTableClause(published)} ${relation(table)} AS ${sql}`);
+  await session.query(`ANALYZE ${relation(table)}`);
+  const read = await countRead(session, node, loads, judged);
+
+  const rules = [
+    ...castRules,
+    ...node.rules.filter((rule) => !isForeignKey(rule)),
+    ...(node.key.length > 0 ? [duplicateKeyRule(node)] : []),
+  ];
+  const findings = new Findings(session, workspace, { node: node.id, table, columns: names, hasOrigin: true }, rules);
+  await flagOrphans(context, node, table);
+  await findings.quarantine();
+  let losses = { duplicates: 0, superseded: 0 };
+  if (node.key.length > 0 && !(await tryConstraint(session, addPrimaryKey(table, node.key)))) {
+    losses = await deduplicate(session, node, table, names, idsOf(loads));
+    await findings.quarantine();
+    await session.query(addPrimaryKey(table, node.key));
+  }
+  return {
+    table,
+    loads,
+    findings,
+    rules,
+    castRules,
+    read,
+    judged,
+    duplicates: read - judged + losses.duplicates,
+    superseded: losses.superseded,
+  };
+}
+
+/** Takes the deletions out, and notes what is wrong with the rows that are left. */
+export async function finishStage(context: BuildContext, node: TableNode, staged: Staged): Promise<void> {
+  const { table, loads, findings } = staged;
+  if (hasDeletions(loads))
+    staged.superseded += await write(context.session, `DELETE FROM ${relation(table)} WHERE ${IS_DELETION}`);
+  if (await flagAgainstOwnRows(context, node, table)) await findings.quarantine();
+  await findings.collectFlagged();
+  await findings.attachRawText(bronzeTable(node.stream), idsOf(loads));
+}
+
+export function idsOf(loads: Load[]): number[] {
+  return loads.map((load) => load.id);
+}
+
+/** Confirms that bronze still holds every row that its loads put there. */
+async function countRead(session: Session, node: TableNode, loads: Load[], built: number): Promise<number> {
+  const bronze = bronzeTable(node.stream);
+  const landed = sum(loads.map((load) => load.rows_loaded));
+  const counting = `SELECT count(*)::float8 AS read FROM ${relation(bronze)} WHERE ${inLoads(idsOf(loads))}`;
+  const read = node.spec.distinct ? (await selectOne<{ read: number }>(session, counting)).read : built;
+  if (read === landed) return read;
+  throw new CupelError(
+    'check_failed',
+    `${bronze} holds ${read} rows of the current loads, but ${landed} were landed: it was changed by hand. ` +
+      'Delete the source with drop=true and define it again, to load it afresh.',
+  );
+}
