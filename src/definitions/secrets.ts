@@ -18,6 +18,13 @@ export function Credential(description: string): TString {
   });
 }
 
+/** Whether a setting is a credential; or a global pattern that finds the credentials within it, as in a URL. */
+export type CredentialTest = (path: string[], value: string) => boolean | RegExp;
+
+/** The password in a URL, or a token that stands where its user would. The user may be a reference, with its colon. */
+export const URL_PASSWORD =
+  /(?<=^[\w+]+:\/\/(?:\$\{secret:[\w.-]+\}|[^:/{])*:)[^/]+(?=@)|(?<=^[\w+]+:\/\/)[^:/]+(?=@[^@/]*(?:\/|$))/g;
+
 /**
  * Takes the inline credentials out of a spec. They are the settings that the schema marks with `Credential`, and
  * those that `isCredential` picks by their path and value. Each becomes a secret named after its path below `prefix`.
@@ -26,14 +33,22 @@ export function extractCredentials<Spec>(
   schema: TSchema,
   spec: Spec,
   prefix: string,
-  isCredential?: (path: string[], value: string) => boolean,
+  isCredential?: CredentialTest,
 ): { spec: Spec; secrets: Map<string, string> } {
   const secrets = new Map<string, string>();
   const stripped = mapTexts(spec, [], (text, path) => {
-    if (text.search(REFERENCE) >= 0 || !(isMarked(schema, path) || isCredential?.(path, text))) return text;
-    const name = [prefix, ...path].join('.').replace(/[^\w.-]/g, (character) => `-${character.charCodeAt(0)}-`);
-    secrets.set(name, text);
-    return `\${secret:${name}}`;
+    const base = [prefix, ...path].join('.').replace(/[^\w.-]/g, (character) => `-${character.charCodeAt(0)}-`);
+    const referred = secretsNamedIn(text);
+    const extract = (value: string): string => {
+      if (value.search(REFERENCE) >= 0) return value;
+      let name = base;
+      for (let copy = 2; secrets.has(name) || referred.includes(name); copy++) name = `${base}.${copy}`;
+      secrets.set(name, value);
+      return `\${secret:${name}}`;
+    };
+    const found = (referred.length === 0 && isMarked(schema, path)) || isCredential?.(path, text);
+    if (found instanceof RegExp) return text.replace(found, extract);
+    return found ? extract(text) : text;
   });
   return { spec: stripped, secrets };
 }

@@ -1,9 +1,9 @@
 import type { Fault } from '../platform/errors.ts';
 import { suggestion } from '../platform/wording.ts';
 import { sqlName } from '../sql/naming.ts';
-import { modeOf } from './common.ts';
+import { modeOf, type SourceSpec } from './common.ts';
 import { type StreamRef, type TableNode, tableNode } from './nodes.ts';
-import type { Definitions } from './store.ts';
+import type { Definition, Definitions } from './store.ts';
 import type { TableSpec } from './table.ts';
 
 export interface StreamKnowledge {
@@ -13,8 +13,18 @@ export interface StreamKnowledge {
   listed?: Map<string, string[]>;
 }
 
-export function defaultTableName(source: string, stream: string, taken?: ReadonlySet<string>): string {
-  return sqlName(`${source}_${stream}`, taken);
+type Source = Pick<Definition<SourceSpec>, 'name' | 'spec'>;
+
+/** A source of these kinds is itself a stream, which has the source's name. */
+const ONE_STREAM_KINDS = ['http'];
+
+export function defaultTableName({ name, spec }: Source, stream: string, taken?: ReadonlySet<string>): string {
+  return sqlName(ONE_STREAM_KINDS.includes(spec.kind) ? name : `${name}_${stream}`, taken);
+}
+
+/** A source that declares its streams has no others. */
+function declaredStreams({ name, spec }: Source): string[] | undefined {
+  return ONE_STREAM_KINDS.includes(spec.kind) ? [name] : spec.streams && Object.keys(spec.streams);
 }
 
 /** The stream that a table's `from` names. A source alone stands for its only stream. */
@@ -38,15 +48,15 @@ export function silverNodes(
   const streams = new Map<string, StreamRef>();
   const open = new Set<string>();
   const add = (source: string, name: string): void => {
-    const table = storedTables.get(`${source}.${name}`) ?? defaultTableName(source, name);
-    streams.set(`${source}.${name}`, { source, name, table, mode: modeOf(definitions.source.get(source)!.spec, name) });
+    const definition = definitions.source.get(source)!;
+    const table = storedTables.get(`${source}.${name}`) ?? defaultTableName(definition, name);
+    streams.set(`${source}.${name}`, { source, name, table, mode: modeOf(definition.spec, name) });
   };
   for (const { name: source, spec } of definitions.source.values()) {
     const yielded = stored.filter((stream) => stream.source === source).map((stream) => stream.name);
-    // A source that declares its streams has no others.
-    for (const name of spec.streams ? Object.keys(spec.streams) : [...yielded, ...(listed?.get(source) ?? [])])
-      add(source, name);
-    if (!spec.streams && !listed?.has(source)) open.add(source);
+    const names = declaredStreams({ name: source, spec });
+    for (const name of names ?? [...yielded, ...(listed?.get(source) ?? [])]) add(source, name);
+    if (!names && !listed?.has(source)) open.add(source);
   }
 
   const read = new Set<string>();

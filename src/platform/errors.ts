@@ -5,6 +5,7 @@ export const ERROR_STATUS = {
   invalid_request: 400,
   unauthorized: 401,
   path_not_allowed: 403,
+  address_not_allowed: 403,
   not_found: 404,
   already_exists: 409,
   owned_by_project: 409,

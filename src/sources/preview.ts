@@ -42,7 +42,7 @@ export async function previewStream(context: SourceContext, stream: string, read
 export function describeStream({ source }: SourceContext, stream: string, columns: LoadColumn[]): StreamPreview {
   return {
     name: stream,
-    table: `silver.${defaultTableName(source.name, stream)}`,
+    table: `silver.${defaultTableName(source, stream)}`,
     columns: columns.map((column) => ({ name: column.name, label: column.label, type: inferType([column]) ?? 'text' })),
   };
 }

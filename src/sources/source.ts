@@ -1,5 +1,6 @@
 import Type, { type Static, type TObject } from 'typebox';
 import { Closed, type Interval, type SourceSpec } from '../definitions/common.ts';
+import type { CredentialTest } from '../definitions/secrets.ts';
 import type { Definition } from '../definitions/store.ts';
 import type { Session } from '../platform/connection.ts';
 import type { Database } from '../platform/database.ts';
@@ -56,7 +57,7 @@ export interface SourceKind<Spec extends SourceSpec = SourceSpec> {
   /** For a kind that can tell at once, without the network, so that a wrong name is refused when it is defined. */
   listStreams?(context: SourceContext<Spec>): Promise<string[]>;
   /** Picks credentials that the schema cannot mark, such as a header's value, by their path in the spec. */
-  isCredential?: (path: string[], value: string) => boolean;
+  isCredential?: CredentialTest;
   /** Whether what it reads depends on the run's interval. */
   readsByInterval?(spec: Spec): boolean;
   /** Undoes what it set up on the other side, once its definition has been removed. */

@@ -559,7 +559,7 @@ export interface components {
             title: string;
             status: number;
             /** @enum {string} */
-            code: "invalid_request" | "unauthorized" | "path_not_allowed" | "not_found" | "already_exists" | "owned_by_project" | "in_use" | "run_finished" | "idempotency_conflict" | "too_large" | "unsupported_media_type" | "invalid_definition" | "path_not_found" | "unreadable_file" | "secret_unavailable" | "source_refused" | "sql_error" | "check_failed" | "shape_conflict" | "cancelled" | "invalid_setting" | "internal" | "source_unavailable" | "file_changed" | "table_busy" | "run_lost" | "database_unavailable";
+            code: "invalid_request" | "unauthorized" | "path_not_allowed" | "address_not_allowed" | "not_found" | "already_exists" | "owned_by_project" | "in_use" | "run_finished" | "idempotency_conflict" | "too_large" | "unsupported_media_type" | "invalid_definition" | "path_not_found" | "unreadable_file" | "secret_unavailable" | "source_refused" | "sql_error" | "check_failed" | "shape_conflict" | "cancelled" | "invalid_setting" | "internal" | "source_unavailable" | "file_changed" | "table_busy" | "run_lost" | "database_unavailable";
             detail: string;
             errors?: {
                 path: string;

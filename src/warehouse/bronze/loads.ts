@@ -84,12 +84,14 @@ export interface Sighting {
   present: number[];
   /** Given if the look was complete, so that a file without such a load has left. */
   modeOf?: (stream: string) => Mode;
+  /** Narrows a complete look to some loads, such as those of one dated folder. The others cannot have left. */
+  covers?: (load: LoadState) => boolean;
 }
 
 /** Decides which load is current for each file. `loads` are oldest first; `promoted` move to the end of that order. */
 export function decideStatuses(
   loads: LoadState[],
-  { present, modeOf }: Sighting,
+  { present, modeOf, covers }: Sighting,
 ): { statuses: Map<number, LoadStatus>; promoted: number[] } {
   const isPresent = new Set(present);
   const statuses = new Map<number, LoadStatus>();
@@ -102,7 +104,7 @@ export function decideStatuses(
       standing = [...standing.filter((version) => version !== seen), seen];
       promoted.add(seen.id);
     }
-    if (!seen && modeOf) {
+    if (!seen && modeOf && (covers?.(versions[0]!) ?? true)) {
       // Under replace the table mirrors the folder. Otherwise, what was published stays when its file leaves.
       const kept =
         modeOf(versions[0]!.stream) === 'replace' ? 0 : standing.findLastIndex((version) => version.published) + 1;

@@ -46,7 +46,7 @@ export async function openStreams(
             ...tables.values(),
             ...others.map((table) => table.name),
           ]);
-          tables.set(name, defaultTableName(source.name, name, taken));
+          tables.set(name, defaultTableName(source, name, taken));
           return { source: source.name, name, table_name: tables.get(name)! };
         });
       await catalog.stream.createMany({ data });

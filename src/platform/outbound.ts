@@ -1,0 +1,47 @@
+import dns from 'node:dns';
+import { BlockList, isIP, type LookupFunction } from 'node:net';
+import { CupelError } from './errors.ts';
+
+/** Where clouds hand out the machine's own credentials. Private networks are allowed: that is where sources are. */
+export const FORBIDDEN_ADDRESSES = new BlockList();
+for (const [network, bits] of [
+  ['169.254.0.0', 16], // Link-local
+  ['100.100.100.200', 32], // Alibaba
+  ['168.63.129.16', 32], // Azure
+  ['192.0.0.192', 32], // Oracle
+] as const) {
+  // The list itself sees through ::ffff:a.b.c.d, but not through NAT64.
+  FORBIDDEN_ADDRESSES.addSubnet(network, bits);
+  FORBIDDEN_ADDRESSES.addSubnet(`64:ff9b::${network}`, 96 + bits, 'ipv6');
+}
+FORBIDDEN_ADDRESSES.addSubnet('fe80::', 10, 'ipv6'); // Link-local
+FORBIDDEN_ADDRESSES.addSubnet('fd00:ec2::', 32, 'ipv6'); // AWS
+FORBIDDEN_ADDRESSES.addAddress('fd20:ce::254', 'ipv6'); // Google
+
+/** Whether a host is a forbidden IP address, bare or as a URL spells it. A name is judged by `guardedLookup`. */
+export function isForbiddenAddress(host: string): boolean {
+  const address = host.replace(/^\[|\]$/g, '').replace(/%.*/, '');
+  const family = isIP(address);
+  return family !== 0 && FORBIDDEN_ADDRESSES.check(address, family === 4 ? 'ipv4' : 'ipv6');
+}
+
+/** Call it before connecting, since Node asks no `lookup` about a host that is already an address. */
+export function refuseForbiddenAddress(host: string): void {
+  if (isForbiddenAddress(host)) throw refusal(host);
+}
+
+/** A socket's `lookup`. It judges the very addresses that will be dialled, so a name cannot change in between. */
+export const guardedLookup: LookupFunction = (host, options, done) => {
+  dns.lookup(host, { ...options, all: true }, (error, found) => {
+    if (error) return done(error, '');
+    if (found.some(({ address }) => isForbiddenAddress(address))) return done(refusal(host), '');
+    return options.all ? done(null, found) : done(null, found[0]!.address, found[0]!.family);
+  });
+};
+
+function refusal(host: string): CupelError {
+  return new CupelError(
+    'address_not_allowed',
+    `${host} is a link-local or cloud metadata address, to which Cupel never connects. Use another host.`,
+  );
+}
