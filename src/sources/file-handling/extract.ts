@@ -9,6 +9,7 @@ import { land, type Landed } from '../../warehouse/bronze/land.ts';
 import { type LoadState, loadStates, settleLoads } from '../../warehouse/bronze/loads.ts';
 import { bronzeTable, openStreams } from '../../warehouse/bronze/streams.ts';
 import { fileReader } from '../formats/read-file.ts';
+import { LATER_IS_LOADED, laterLoads } from '../intervals.ts';
 import type { Extraction, SourceContext, StreamResult } from '../source.ts';
 import { type FileStore, identifying, sha256Of, type StoredFile } from './store.ts';
 import { type FileSpec, filesByStream, settingsOf } from './streams.ts';
@@ -35,29 +36,39 @@ export async function extractFiles(
   const streams = await openStreams(database, source, [...files.keys()]);
   const sizeOf = (stream: StreamRef): number => sum(files.get(stream.name)!.map((file) => file.size));
   const visit: Visit = { present: [], moves: [] };
+  const isCovered = (load: LoadState): boolean => store.covers?.(load.file) ?? true;
+  const dated = all.at(-1)?.folder?.interval;
   await allFinished(
     // The largest first, as it ends last.
     streams
       .toSorted((a, b) => sizeOf(b) - sizeOf(a))
       .map((stream) =>
-        extraction.step(bronzeTable(stream), (progress) =>
-          visitStream({
+        extraction.step(bronzeTable(stream), async (progress) => {
+          const later = await laterLoads(database.pool, stream, dated);
+          visit.present.push(...later);
+          if (later.length > 0) return { message: LATER_IS_LOADED };
+          return visitStream({
             context,
             extraction,
             stream,
             files: files.get(stream.name)!,
-            known: loads.get(stream.name) ?? [],
+            known: loads.get(stream.name)?.filter(isCovered) ?? [],
             progress,
             visit,
-          }),
-        ),
+          });
+        }),
       ),
   );
 
   await settleLoads(
     session,
     source.name,
-    { present: visit.present, modeOf: (stream) => modeOf(source.spec, stream) },
+    {
+      present: visit.present,
+      modeOf: (stream) => modeOf(source.spec, stream),
+      // Under replace, a dated folder takes the place of all earlier ones.
+      covers: (load) => isCovered(load) || (dated !== undefined && modeOf(source.spec, load.stream) === 'replace'),
+    },
     async () => {
       for (const { id, from, to } of visit.moves) {
         await session.query(
@@ -156,6 +167,7 @@ async function visitStream({
         stream,
         file: file.path,
         settings: settingsHash,
+        interval: file.folder?.interval,
         runId,
         read: fileReader(file.path, open, settings),
         identify,

@@ -1,10 +1,13 @@
 import { createHash } from 'node:crypto';
+import type { Interval } from '../../definitions/common.ts';
 import type { Bytes } from '../formats/bytes.ts';
 
 export interface StoredFile {
   /** Below the source's folder, with forward slashes. */
   path: string;
   size: number;
+  /** The dated folder that `path` starts with. Streams know the file by the rest of its path. */
+  folder?: { path: string; interval: Interval };
   /** Fails rather than end if the file changes while it is read. */
   open(): Bytes;
 }
@@ -14,6 +17,8 @@ export interface FileStore {
   /** For messages. */
   location: string;
   list(): Promise<StoredFile[]>;
+  /** Whether the last listing would have shown this file. By default it shows all, so what it lacks has left. */
+  covers?(path: string): boolean;
 }
 
 export interface Identity {

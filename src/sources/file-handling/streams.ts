@@ -9,6 +9,7 @@ import { streamScope } from '../../warehouse/bronze/streams.ts';
 import { isDataFile, stemOf } from '../formats/read-file.ts';
 import { pickSettings, type ReadSettings, readSettings } from '../formats/settings.ts';
 import type { SourceContext } from '../source.ts';
+import type { StoredFile } from './store.ts';
 
 const FileStream = Closed(
   {
@@ -39,10 +40,11 @@ export function settingsOf(spec: FileSpec, stream: string): ReadSettings {
 }
 
 /** Sorts files into the source's streams. A declared stream is there even if no file is. */
-export async function filesByStream<File extends { path: string }>(
+export async function filesByStream<File extends Pick<StoredFile, 'path' | 'folder'>>(
   { database, source }: SourceContext<FileSpec>,
   files: File[],
 ): Promise<Map<string, File[]>> {
+  const nameOf = ({ path, folder }: File): string => (folder ? path.slice(folder.path.length + 1) : path);
   if (source.spec.streams) {
     return new Map(
       Object.entries(source.spec.streams).map(([name, { glob }]) => {
@@ -50,17 +52,17 @@ export async function filesByStream<File extends { path: string }>(
         const matches = glob
           ? picomatch(glob, { nocase: true })
           : (path: string): boolean => isDataFile(path) && sqlName(stemOf(path)) === sqlName(name);
-        return [name, files.filter(({ path }) => matches(path))];
+        return [name, files.filter((file) => matches(nameOf(file)))];
       }),
     );
   }
   const byStem = [
     ...groupBy(
       files.filter(({ path }) => isDataFile(path)),
-      ({ path }) => stemOf(path),
+      (file) => stemOf(nameOf(file)),
     ),
   ];
-  const twins = byStem.find(([, some]) => some.length > 1)?.[1];
+  const twins = byStem.find(([, some]) => new Set(some.map(nameOf)).size > 1)?.[1];
   if (twins) {
     throw new CupelError(
       'invalid_definition',

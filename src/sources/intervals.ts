@@ -1,0 +1,46 @@
+import type { Interval, SourceSpec } from '../definitions/common.ts';
+import type { StreamRef } from '../definitions/nodes.ts';
+import { type Queryable, select } from '../platform/connection.ts';
+import { CupelError } from '../platform/errors.ts';
+import type { Extraction } from './source.ts';
+
+export const DAY_MS = 86_400_000;
+
+/**
+ * The first and last day of an interval, in UTC. The day on which it ends is not over, so it is left to the next
+ * interval: consecutive ones of a day or more cover every day once.
+ */
+export function daysOf({ start, end }: Interval): { first: string; last: string } {
+  const dayOf = (time: number): string => new Date(time).toISOString().slice(0, 10);
+  return { first: dayOf(start.getTime()), last: dayOf(Math.max(start.getTime(), end.getTime() - DAY_MS)) };
+}
+
+export function intervalOf({ interval }: Extraction, source: string): Interval {
+  if (interval) return interval;
+  throw new CupelError(
+    'invalid_request',
+    `The source ${source} reads by interval. Give the run an \`interval\` with a start and an end.`,
+  );
+}
+
+/** Under the default, replace, each interval would wipe out the one before. Nobody should get that by accident. */
+export function requireMode(spec: SourceSpec, stream: string | undefined, reads: string): void {
+  if (spec.mode ?? (stream && spec.streams?.[stream]?.mode)) return;
+  throw new CupelError(
+    'invalid_definition',
+    `${stream ? `The stream ${stream}` : 'It'} reads ${reads}, so it must state its \`mode\`: merge to upsert by key, append to add each load's rows, or replace to keep only the latest.`,
+  );
+}
+
+/** Under replace, the current loads of a stream if they are of a later time, which an old backfill must not replace. */
+export async function laterLoads(on: Queryable, stream: StreamRef, interval: Interval | undefined): Promise<number[]> {
+  if (!interval || stream.mode !== 'replace') return [];
+  const loads = await select<{ id: number; later: boolean }>(
+    on,
+    `SELECT id, interval_start > $3 AS later FROM audit.loads WHERE source = $1 AND stream = $2 AND status = 'current'`,
+    [stream.source, stream.name, interval.start],
+  );
+  return loads.some(({ later }) => later) ? loads.map(({ id }) => id) : [];
+}
+
+export const LATER_IS_LOADED = 'Left alone, as its mode is replace and later data is loaded';
