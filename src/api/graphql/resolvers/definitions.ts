@@ -1,0 +1,52 @@
+import type { IResolvers } from 'mercurius';
+import Type from 'typebox';
+import { Name, type SourceSpec } from '../../../definitions/common.ts';
+import { KINDS } from '../../../definitions/store.ts';
+import { define } from '../../../projects/apply.ts';
+import { describeAll, describeOne, type Description, ownership, relationState } from '../../../projects/describe.ts';
+import { sectionOf, specSchema } from '../../../projects/schemas.ts';
+import { pageByName, type PageRequest } from '../../../query/paging.ts';
+import type { Service } from '../../../runs/service.ts';
+import { authorOf } from '../../rest/definitions.ts';
+import { actorOf, checked } from '../module.ts';
+
+export const DEFINITION_FIELDS = KINDS.map(
+  (kind) => `extend type Query {
+    ${sectionOf(kind)}(limit: Int, cursor: String): DefinitionPage!
+    ${kind}(name: String!): Definition!
+  }`,
+).join('\n');
+
+const STATE_KEYS = Object.keys({ ...ownership, ...relationState });
+const Registration = Type.Object({
+  name: Name,
+  spec: specSchema<SourceSpec>('source'),
+  replace: Type.Optional(Type.Boolean()),
+});
+
+export function definitionResolvers(service: Service): IResolvers {
+  const { database } = service;
+  const fields = KINDS.flatMap((kind) => [
+    [
+      sectionOf(kind),
+      async (_root: unknown, page: PageRequest) =>
+        pageByName(await describeAll(database, kind), page, ({ name }) => name),
+    ],
+    [kind, (_root: unknown, { name }: { name: string }) => describeOne(database, kind, name)],
+  ]);
+  return {
+    Query: Object.fromEntries(fields),
+    Mutation: {
+      async register_source(_root, args, context) {
+        const { name, spec, replace } = checked(Registration, args);
+        const author = authorOf(service, { actor: actorOf(context) });
+        await define(database, 'source', name, spec, author, { mustBeNew: !replace });
+        return describeOne(database, 'source', name);
+      },
+    },
+    Definition: {
+      spec: (description: Description) =>
+        Object.fromEntries(Object.entries(description).filter(([key]) => !STATE_KEYS.includes(key))),
+    },
+  };
+}

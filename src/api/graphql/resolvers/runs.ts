@@ -1,0 +1,66 @@
+import type { IResolvers, MercuriusContext } from 'mercurius';
+import Type from 'typebox';
+import { pageParameters } from '../../../query/paging.ts';
+import { getRun, listRuns, waitForRun, watchRun } from '../../../runs/read.ts';
+import { type Run, RunRequest, RunStatus } from '../../../runs/schemas.ts';
+import type { Service } from '../../../runs/service.ts';
+import { cancelRun, triggerRun } from '../../../runs/trigger.ts';
+import { actorOf, checked } from '../module.ts';
+
+const Listing = Type.Object({ status: Type.Optional(RunStatus), ...pageParameters });
+const Trigger = Type.Object({ idempotency_key: Type.Optional(Type.String({ minLength: 1, maxLength: 255 })) });
+
+export function runResolvers(service: Service): IResolvers {
+  const read = (id: string): Promise<Run> => getRun(service.database.catalog, id);
+  const answer = (id: string, wait: boolean | undefined, { reply }: MercuriusContext): Promise<Run> =>
+    wait ? waitForRun(service, id, reply.interrupted()) : read(id);
+  return {
+    Query: {
+      run: (_root, { id }) => read(id),
+      runs: (_root, args) => listRuns(service.database.catalog, checked(Listing, args)),
+    },
+    Mutation: {
+      async trigger_run(_root, { request, wait, ...args }, context) {
+        const trigger = { actor: actorOf(context), idempotencyKey: checked(Trigger, args).idempotency_key };
+        return answer(await triggerRun(service, checked(RunRequest, request), trigger), wait, context);
+      },
+      async cancel_run(_root, args, context) {
+        const { id } = await read(args.id);
+        await cancelRun(service, id);
+        return answer(id, args.wait, context);
+      },
+    },
+    Subscription: {
+      run: {
+        subscribe: async (_root, { id }) => changesOf(service, (await read(id)).id),
+        resolve: (run: Run) => run,
+      },
+    },
+  };
+}
+
+/** A generator hears `return` only at its next yield, which a run that stands still would never reach. */
+function changesOf(service: Service, id: string): AsyncIterableIterator<Run> {
+  const left = new AbortController();
+  const changes = distinct(watchRun(service, id, left.signal));
+  return {
+    [Symbol.asyncIterator]() {
+      return this;
+    },
+    next: () => changes.next(),
+    return() {
+      left.abort();
+      // Nobody is left to hear of a failure.
+      return changes.return(undefined).catch(() => ({ done: true, value: undefined }));
+    },
+  };
+}
+
+async function* distinct(snapshots: AsyncIterable<Run>): AsyncGenerator<Run> {
+  let last = '';
+  for await (const run of snapshots) {
+    const text = JSON.stringify(run);
+    if (text !== last) yield run;
+    last = text;
+  }
+}
