@@ -11,6 +11,7 @@ import { addOpenApi } from './openapi.ts';
 import { sendProblem } from './problems.ts';
 import { auditRoutes } from './rest/audit.ts';
 import { definitionRoutes } from './rest/definitions.ts';
+import { destinationRoutes } from './rest/destinations.ts';
 import { projectRoutes } from './rest/projects.ts';
 import { runRoutes } from './rest/runs.ts';
 import { secretRoutes } from './rest/secrets.ts';
@@ -51,6 +52,8 @@ export async function buildApi(service: Service): Promise<App> {
   await sourceRoutes(app, service);
   definitionRoutes(app, service, 'table');
   definitionRoutes(app, service, 'model');
+  definitionRoutes(app, service, 'destination');
+  destinationRoutes(app, service);
   projectRoutes(app, service);
   secretRoutes(app, service);
   runRoutes(app, service);

@@ -1,5 +1,6 @@
 import { buildGraph } from '../definitions/graph.ts';
 import { type Definitions, KINDS, noDefinitions, readDefinitions } from '../definitions/store.ts';
+import { testDestination } from '../destinations/registry.ts';
 import { type Config, readConfig } from '../platform/config.ts';
 import { checkServer, selectOne, withConnection } from '../platform/connection.ts';
 import { asCupelError } from '../platform/database-errors.ts';
@@ -52,6 +53,8 @@ export async function doctorCommand(path: string | undefined): Promise<number> {
     for (const source of database ? definitions.source.values() : []) {
       await examine(`Source ${source.name}`, async () => kindOf(source.spec).test(await contextOf(database!, source)));
     }
+    for (const { name, spec } of database ? definitions.destination.values() : [])
+      await examine(`Destination ${name}`, () => testDestination(database!, spec));
   } finally {
     await database?.close();
     await server?.release();
@@ -76,7 +79,7 @@ function examineDatabase({ databaseUrl, home }: Config, url: string): Promise<{ 
     const place = `${client.host}:${client.port}/${client.database}${databaseUrl ? '' : `, private, in ${home}`}`;
     const rest =
       pending.length > 0
-        ? ` The next start applies ${count(pending.length, 'migration')}; sources can be tried after that.`
+        ? ` The next start applies ${count(pending.length, 'migration')}; sources and destinations can be tried after that.`
         : '';
     return { finding: `Postgres ${version} at ${place}.${rest}`, isCurrent: pending.length === 0 };
   });

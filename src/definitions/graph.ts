@@ -2,6 +2,7 @@ import { groupBy, unique } from '../platform/collections.ts';
 import type { Fault } from '../platform/errors.ts';
 import { suggestion } from '../platform/wording.ts';
 import { positionOf } from '../sql/analyze.ts';
+import { routesOf } from './destination.ts';
 import { type GraphNode, isView, modelNode, neighboursOf } from './nodes.ts';
 import { isForeignKey, type ReferenceRule } from './rules.ts';
 import { silverNodes, type StreamKnowledge } from './silver-nodes.ts';
@@ -24,11 +25,17 @@ export interface Group {
 export function buildGraph(definitions: Definitions, streams: StreamKnowledge): Graph {
   const faults: Fault[] = [];
   const models = [...definitions.model.values()].flatMap(({ name, spec }) => modelNode(name, spec, faults) ?? []);
-  const tables = silverNodes(definitions, streams, models.flatMap(neighboursOf), faults);
+  const routes = routesOf(definitions.destination.values());
+  const wanted = [...models.flatMap(neighboursOf), ...routes.map(({ node }) => node)];
+  const tables = silverNodes(definitions, streams, wanted, faults);
   const nodes = new Map([...tables, ...models].map((node) => [node.id, node]));
   // A definition that has a fault of its own is missing here, which is no fault of those that name it.
   if (faults.length > 0) return { nodes, faults };
   for (const node of nodes.values()) checkNames(node, nodes, faults);
+  for (const { path, node } of routes) {
+    if (!nodes.has(node))
+      faults.push({ path, message: `Unknown table "${node}". ${suggestion(node, [...nodes.keys()])}` });
+  }
   return { nodes: inOrder(nodes, faults), faults };
 }
 

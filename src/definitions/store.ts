@@ -2,6 +2,7 @@ import type { Catalog } from '../platform/database.ts';
 import { CupelError } from '../platform/errors.ts';
 import { suggestion } from '../platform/wording.ts';
 import type { SourceSpec } from './common.ts';
+import type { DestinationSpec } from './destination.ts';
 import type { ModelSpec } from './model.ts';
 import type { TableSpec } from './table.ts';
 
@@ -9,9 +10,10 @@ export interface Specs {
   source: SourceSpec;
   table: TableSpec;
   model: ModelSpec;
+  destination: DestinationSpec;
 }
 export type Kind = keyof Specs;
-export const KINDS: readonly Kind[] = ['source', 'table', 'model'];
+export const KINDS: readonly Kind[] = ['source', 'table', 'model', 'destination'];
 
 export interface Definition<Spec = Specs[Kind]> {
   name: string;
@@ -26,7 +28,7 @@ export interface Definition<Spec = Specs[Kind]> {
 export type Definitions = { [K in Kind]: Map<string, Definition<Specs[K]>> };
 
 export function noDefinitions(): Definitions {
-  return { source: new Map(), table: new Map(), model: new Map() };
+  return { source: new Map(), table: new Map(), model: new Map(), destination: new Map() };
 }
 
 export async function readDefinitions(catalog: Catalog): Promise<Definitions> {
@@ -38,10 +40,18 @@ export async function readDefinitions(catalog: Catalog): Promise<Definitions> {
   return definitions;
 }
 
-export async function findSource(catalog: Catalog, name: string): Promise<Definition<SourceSpec>> {
-  const found = await catalog.definition.findUnique({ where: { kind_name: { kind: 'source', name } } });
-  if (!found) throw notDefined('source', name, await readDefinitions(catalog));
-  return { name, spec: found.spec as unknown as SourceSpec, project: found.project, root: found.root };
+export async function findDefinition<K extends Kind>(
+  catalog: Catalog,
+  kind: K,
+  name: string,
+): Promise<Definition<Specs[K]>> {
+  const found = await catalog.definition.findUnique({ where: { kind_name: { kind, name } } });
+  if (!found) throw notDefined(kind, name, await readDefinitions(catalog));
+  return { name, spec: found.spec as unknown as Specs[K], project: found.project, root: found.root };
+}
+
+export function findSource(catalog: Catalog, name: string): Promise<Definition<SourceSpec>> {
+  return findDefinition(catalog, 'source', name);
 }
 
 export function notDefined(kind: Kind, name: string, definitions: Definitions): CupelError {

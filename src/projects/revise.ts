@@ -9,6 +9,7 @@ import {
   readDefinitions,
   type Specs,
 } from '../definitions/store.ts';
+import { destinationKindOf } from '../destinations/registry.ts';
 import type { Catalog, Database } from '../platform/database.ts';
 import { CupelError, faultError } from '../platform/errors.ts';
 import type { Prisma } from '../platform/generated/client.ts';
@@ -44,10 +45,15 @@ export async function admit(
   project: string | null,
   origin: Origin,
 ): Promise<Admitted> {
-  if (kind !== 'source') return { name, spec: given, project, root: null };
+  if (kind !== 'source' && kind !== 'destination') return { name, spec: given, project, root: null };
   const path = `${sectionOf(kind)}.${name}`;
-  const adapter = kindOf(given as Specs['source']);
   try {
+    if (kind === 'destination') {
+      const adapter = destinationKindOf(given as Specs['destination']);
+      adapter.admit?.(given as Specs['destination']);
+      return { name, project, root: null, ...extractCredentials(adapter.schema, given, path) };
+    }
+    const adapter = kindOf(given as Specs['source']);
     const { spec, root } = (await adapter.admit?.(given as Specs['source'], origin)) ?? { spec: given, root: null };
     return { name, project, root, ...extractCredentials(adapter.schema, spec, path, adapter.isCredential) };
   } catch (error) {

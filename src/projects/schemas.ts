@@ -1,8 +1,10 @@
 import Type, { type Static, type TObject, type TProperties, type TUnsafe } from 'typebox';
 import { Closed, Name, Named, type SourceSpec } from '../definitions/common.ts';
+import type { DestinationSpec } from '../definitions/destination.ts';
 import { ModelSpec } from '../definitions/model.ts';
 import type { Kind } from '../definitions/store.ts';
 import { TableSpec } from '../definitions/table.ts';
+import { DESTINATION_KINDS } from '../destinations/registry.ts';
 import { SOURCE_KINDS } from '../sources/registry.ts';
 
 /** The forms that each kind of definition can take. Several are told apart by their `kind`. */
@@ -10,6 +12,7 @@ const VARIANTS: Record<Kind, TObject[]> = {
   source: Object.values(SOURCE_KINDS).map((kind) => kind.schema),
   table: [TableSpec],
   model: [ModelSpec],
+  destination: Object.values(DESTINATION_KINDS).map((kind) => kind.schema),
 };
 
 /** The schema of a definition. With `more` keys around it, it needs a title of its own, which `suffix` ends. */
@@ -24,7 +27,9 @@ export function specSchema<Spec = object>(
     return Closed({ ...more.keys, ...properties }, { title: title.replace(/Spec$/, '') + more.suffix, description });
   });
   return Type.Unsafe<Spec>(
-    variants.length === 1 ? variants[0]! : { type: 'object', oneOf: variants, discriminator: { propertyName: 'kind' } },
+    !('kind' in variants[0]!.properties)
+      ? variants[0]!
+      : { type: 'object', oneOf: variants, discriminator: { propertyName: 'kind' } },
   );
 }
 
@@ -35,6 +40,7 @@ export const Project = Closed(
     sources: Type.Optional(Named(specSchema<SourceSpec>('source'))),
     tables: Type.Optional(Named(TableSpec)),
     models: Type.Optional(Named(ModelSpec)),
+    destinations: Type.Optional(Named(specSchema<DestinationSpec>('destination'))),
   },
   { title: 'Project' },
 );

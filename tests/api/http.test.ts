@@ -87,8 +87,11 @@ describe('the API', () => {
       const text = await response.text();
       if (!response.ok) failures.push([operationId, JSON.parse(text).code]);
     }
-    // By then the example run has ended.
-    expect(failures).toEqual([['cancelRun', 'run_finished']]);
+    // Snowflake needs the reader's own key, and by then the example run has ended.
+    expect(failures).toEqual([
+      ['testDestination', 'secret_unavailable'],
+      ['cancelRun', 'run_finished'],
+    ]);
     expect(await rows('SELECT country, cities FROM gold.example_countries ORDER BY 1')).toEqual([
       ['PT', '1'],
       ['US', '2'],

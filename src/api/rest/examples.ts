@@ -18,6 +18,20 @@ export const EXAMPLES: Record<Kind, { name: string; spec: object }> = {
     name: 'example_countries',
     spec: { sql: 'SELECT country, count(*) AS cities FROM silver.example_cities GROUP BY country', key: ['country'] },
   },
+  // It delivers nothing, or every run would fail until it was given a real account.
+  destination: {
+    name: 'example_analytics',
+    spec: {
+      kind: 'snowflake',
+      account: 'myorg-myaccount',
+      user: 'LOADER',
+      private_key: '${secret:SNOWFLAKE_KEY}',
+      warehouse: 'LOAD_WH',
+      database: 'ANALYTICS',
+      schema: 'RAW',
+      deliver: {},
+    },
+  },
 };
 
 /** Created by POST and removed by DELETE, so that trying those takes nothing from the other examples. */

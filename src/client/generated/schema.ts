@@ -166,6 +166,60 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/destinations": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the destinations */
+        get: operations["listDestinations"];
+        put?: never;
+        /** Create a destination */
+        post: operations["createDestination"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/destinations/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a destination */
+        get: operations["getDestination"];
+        /** Create or replace a destination */
+        put: operations["putDestination"];
+        post?: never;
+        /** Delete a destination */
+        delete: operations["deleteDestination"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/destinations/{name}/test": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Try a destination */
+        post: operations["testDestination"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/projects": {
         parameters: {
             query?: never;
@@ -559,7 +613,7 @@ export interface components {
             title: string;
             status: number;
             /** @enum {string} */
-            code: "invalid_request" | "unauthorized" | "path_not_allowed" | "address_not_allowed" | "not_found" | "already_exists" | "owned_by_project" | "in_use" | "run_finished" | "idempotency_conflict" | "too_large" | "unsupported_media_type" | "invalid_definition" | "path_not_found" | "unreadable_file" | "secret_unavailable" | "source_refused" | "sql_error" | "check_failed" | "shape_conflict" | "cancelled" | "invalid_setting" | "internal" | "source_unavailable" | "file_changed" | "table_busy" | "run_lost" | "database_unavailable";
+            code: "invalid_request" | "unauthorized" | "path_not_allowed" | "address_not_allowed" | "not_found" | "already_exists" | "owned_by_project" | "in_use" | "run_finished" | "idempotency_conflict" | "too_large" | "unsupported_media_type" | "invalid_definition" | "path_not_found" | "unreadable_file" | "secret_unavailable" | "source_refused" | "destination_refused" | "undeliverable" | "sql_error" | "check_failed" | "shape_conflict" | "cancelled" | "invalid_setting" | "internal" | "source_unavailable" | "destination_unavailable" | "file_changed" | "table_busy" | "run_lost" | "database_unavailable";
             detail: string;
             errors?: {
                 path: string;
@@ -1001,6 +1055,172 @@ export interface components {
             };
         };
         /**
+         * SnowflakeDestinationState
+         * @description Keeps tables in Snowflake equal to silver or gold tables.
+         */
+        SnowflakeDestinationState: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name: string;
+            project: string | null;
+            /** @constant */
+            kind: "snowflake";
+            /** @description The account identifier, such as myorg-myaccount. */
+            account: string;
+            /** @description The login name. */
+            user: string;
+            /**
+             * Format: password
+             * @description The user’s private key, in PEM. Best given as ${secret:NAME}.
+             */
+            private_key?: string;
+            /**
+             * Format: password
+             * @description Opens an encrypted private_key. Best given as ${secret:NAME}.
+             */
+            passphrase?: string;
+            /**
+             * Format: password
+             * @description A programmatic access token. Best given as ${secret:NAME}.
+             */
+            token?: string;
+            /**
+             * Format: password
+             * @description A password, where Snowflake still accepts one alone. Best given as ${secret:NAME}.
+             */
+            password?: string;
+            /** @description By default, the user’s default role. */
+            role?: string;
+            /** @description The warehouse that runs the loads. */
+            warehouse: string;
+            /** @description An existing database. */
+            database: string;
+            /** @description An existing schema in that database. */
+            schema: string;
+            /** @description By table in Snowflake, the table or model it receives, as in STOCK_DATA: silver.prices. */
+            deliver: {
+                [key: string]: string;
+            };
+            /**
+             * @description For a table that Cupel did not create. fail (default): leave it alone. adopt: merge into it, keeping its other rows and columns. replace: drop its contents.
+             * @enum {string}
+             */
+            if_exists?: "fail" | "adopt" | "replace";
+            /** @description How long one statement may take. By default 3600. */
+            timeout_seconds?: number;
+            /** @description Overrides the address that follows from `account`, as for a private link. */
+            endpoint?: string;
+        };
+        /**
+         * SnowflakeDestinationCreation
+         * @description Keeps tables in Snowflake equal to silver or gold tables.
+         */
+        SnowflakeDestinationCreation: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name: string;
+            /** @constant */
+            kind: "snowflake";
+            /** @description The account identifier, such as myorg-myaccount. */
+            account: string;
+            /** @description The login name. */
+            user: string;
+            /**
+             * Format: password
+             * @description The user’s private key, in PEM. Best given as ${secret:NAME}.
+             */
+            private_key?: string;
+            /**
+             * Format: password
+             * @description Opens an encrypted private_key. Best given as ${secret:NAME}.
+             */
+            passphrase?: string;
+            /**
+             * Format: password
+             * @description A programmatic access token. Best given as ${secret:NAME}.
+             */
+            token?: string;
+            /**
+             * Format: password
+             * @description A password, where Snowflake still accepts one alone. Best given as ${secret:NAME}.
+             */
+            password?: string;
+            /** @description By default, the user’s default role. */
+            role?: string;
+            /** @description The warehouse that runs the loads. */
+            warehouse: string;
+            /** @description An existing database. */
+            database: string;
+            /** @description An existing schema in that database. */
+            schema: string;
+            /** @description By table in Snowflake, the table or model it receives, as in STOCK_DATA: silver.prices. */
+            deliver: {
+                [key: string]: string;
+            };
+            /**
+             * @description For a table that Cupel did not create. fail (default): leave it alone. adopt: merge into it, keeping its other rows and columns. replace: drop its contents.
+             * @enum {string}
+             */
+            if_exists?: "fail" | "adopt" | "replace";
+            /** @description How long one statement may take. By default 3600. */
+            timeout_seconds?: number;
+            /** @description Overrides the address that follows from `account`, as for a private link. */
+            endpoint?: string;
+        };
+        /**
+         * SnowflakeDestinationReplacement
+         * @description Keeps tables in Snowflake equal to silver or gold tables.
+         */
+        SnowflakeDestinationReplacement: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name?: string;
+            /** @constant */
+            kind: "snowflake";
+            /** @description The account identifier, such as myorg-myaccount. */
+            account: string;
+            /** @description The login name. */
+            user: string;
+            /**
+             * Format: password
+             * @description The user’s private key, in PEM. Best given as ${secret:NAME}.
+             */
+            private_key?: string;
+            /**
+             * Format: password
+             * @description Opens an encrypted private_key. Best given as ${secret:NAME}.
+             */
+            passphrase?: string;
+            /**
+             * Format: password
+             * @description A programmatic access token. Best given as ${secret:NAME}.
+             */
+            token?: string;
+            /**
+             * Format: password
+             * @description A password, where Snowflake still accepts one alone. Best given as ${secret:NAME}.
+             */
+            password?: string;
+            /** @description By default, the user’s default role. */
+            role?: string;
+            /** @description The warehouse that runs the loads. */
+            warehouse: string;
+            /** @description An existing database. */
+            database: string;
+            /** @description An existing schema in that database. */
+            schema: string;
+            /** @description By table in Snowflake, the table or model it receives, as in STOCK_DATA: silver.prices. */
+            deliver: {
+                [key: string]: string;
+            };
+            /**
+             * @description For a table that Cupel did not create. fail (default): leave it alone. adopt: merge into it, keeping its other rows and columns. replace: drop its contents.
+             * @enum {string}
+             */
+            if_exists?: "fail" | "adopt" | "replace";
+            /** @description How long one statement may take. By default 3600. */
+            timeout_seconds?: number;
+            /** @description Overrides the address that follows from `account`, as for a private link. */
+            endpoint?: string;
+        };
+        /**
          * FilesSource
          * @description Files on the server’s disk.
          */
@@ -1120,6 +1340,59 @@ export interface components {
                 [key: string]: string;
             };
         };
+        /**
+         * SnowflakeDestinationSpec
+         * @description Keeps tables in Snowflake equal to silver or gold tables.
+         */
+        SnowflakeDestinationSpec: {
+            /** @constant */
+            kind: "snowflake";
+            /** @description The account identifier, such as myorg-myaccount. */
+            account: string;
+            /** @description The login name. */
+            user: string;
+            /**
+             * Format: password
+             * @description The user’s private key, in PEM. Best given as ${secret:NAME}.
+             */
+            private_key?: string;
+            /**
+             * Format: password
+             * @description Opens an encrypted private_key. Best given as ${secret:NAME}.
+             */
+            passphrase?: string;
+            /**
+             * Format: password
+             * @description A programmatic access token. Best given as ${secret:NAME}.
+             */
+            token?: string;
+            /**
+             * Format: password
+             * @description A password, where Snowflake still accepts one alone. Best given as ${secret:NAME}.
+             */
+            password?: string;
+            /** @description By default, the user’s default role. */
+            role?: string;
+            /** @description The warehouse that runs the loads. */
+            warehouse: string;
+            /** @description An existing database. */
+            database: string;
+            /** @description An existing schema in that database. */
+            schema: string;
+            /** @description By table in Snowflake, the table or model it receives, as in STOCK_DATA: silver.prices. */
+            deliver: {
+                [key: string]: string;
+            };
+            /**
+             * @description For a table that Cupel did not create. fail (default): leave it alone. adopt: merge into it, keeping its other rows and columns. replace: drop its contents.
+             * @enum {string}
+             */
+            if_exists?: "fail" | "adopt" | "replace";
+            /** @description How long one statement may take. By default 3600. */
+            timeout_seconds?: number;
+            /** @description Overrides the address that follows from `account`, as for a private link. */
+            endpoint?: string;
+        };
         /** Project */
         Project: {
             /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
@@ -1132,6 +1405,9 @@ export interface components {
             };
             models?: {
                 [key: string]: components["schemas"]["ModelSpec"];
+            };
+            destinations?: {
+                [key: string]: components["schemas"]["SnowflakeDestinationSpec"];
             };
         };
         /** Applied */
@@ -2094,6 +2370,259 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listDestinations: {
+        parameters: {
+            query?: {
+                /** @description 100 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: components["schemas"]["SnowflakeDestinationState"][];
+                        next_cursor: string | null;
+                    };
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    createDestination: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                /**
+                 * @example {
+                 *       "name": "example_scratch",
+                 *       "kind": "snowflake",
+                 *       "account": "myorg-myaccount",
+                 *       "user": "LOADER",
+                 *       "private_key": "${secret:SNOWFLAKE_KEY}",
+                 *       "warehouse": "LOAD_WH",
+                 *       "database": "ANALYTICS",
+                 *       "schema": "RAW",
+                 *       "deliver": {}
+                 *     }
+                 */
+                "application/json": components["schemas"]["SnowflakeDestinationCreation"];
+            };
+        };
+        responses: {
+            /** @description Default Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SnowflakeDestinationState"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getDestination: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long.
+                 * @example example_analytics
+                 */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SnowflakeDestinationState"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    putDestination: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long.
+                 * @example example_analytics
+                 */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                /**
+                 * @example {
+                 *       "kind": "snowflake",
+                 *       "account": "myorg-myaccount",
+                 *       "user": "LOADER",
+                 *       "private_key": "${secret:SNOWFLAKE_KEY}",
+                 *       "warehouse": "LOAD_WH",
+                 *       "database": "ANALYTICS",
+                 *       "schema": "RAW",
+                 *       "deliver": {}
+                 *     }
+                 */
+                "application/json": components["schemas"]["SnowflakeDestinationReplacement"];
+            };
+        };
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SnowflakeDestinationState"];
+                };
+            };
+            /** @description Default Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SnowflakeDestinationState"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    deleteDestination: {
+        parameters: {
+            query?: {
+                /** @description Drop its data too. Otherwise that stays, as orphaned. */
+                drop?: boolean;
+            };
+            header?: never;
+            path: {
+                /**
+                 * @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long.
+                 * @example example_scratch
+                 */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Deleted. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    testDestination: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long.
+                 * @example example_analytics
+                 */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        /** @constant */
+                        ok: true;
+                        message: string;
+                    };
+                };
             };
             /** @description An error. */
             default: {

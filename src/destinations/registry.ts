@@ -1,0 +1,17 @@
+import type { DestinationSpec } from '../definitions/destination.ts';
+import { withSecrets } from '../definitions/secrets.ts';
+import type { Database } from '../platform/database.ts';
+import type { DestinationKind } from './destination.ts';
+import { snowflake } from './snowflake/index.ts';
+
+export const DESTINATION_KINDS: Record<string, DestinationKind> = {
+  snowflake,
+};
+
+export function destinationKindOf(spec: DestinationSpec): DestinationKind {
+  return DESTINATION_KINDS[spec.kind]!;
+}
+
+export async function testDestination(database: Database, spec: DestinationSpec): Promise<string> {
+  return destinationKindOf(spec).test(await withSecrets(database, spec));
+}

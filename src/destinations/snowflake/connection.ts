@@ -1,0 +1,158 @@
+import { createPrivateKey } from 'node:crypto';
+import type { Connection, ConnectionOptions, RowStatement } from 'snowflake-sdk';
+import { CupelError, messageOf } from '../../platform/errors.ts';
+import { count } from '../../platform/wording.ts';
+import { loadSdk, untilHangUp } from './sdk.ts';
+import { checkSettings, DEFAULT_TIMEOUT_SECONDS, type SnowflakeSpec } from './settings.ts';
+
+const LOGIN_SECONDS = 30;
+const FAREWELL_SECONDS = 2;
+/** The session or its token is gone, or the statement was cancelled or timed out there. */
+const PASSING_CODES = ['390111', '390112', '390114', '000604', '000625', '000630'];
+
+/** Numbers come as text, so that none passes through a double. */
+export type Row = Record<string, string | null>;
+export type Execute = (sql: string) => Promise<Row[]>;
+
+type Callback<Result> = (error: unknown, result?: Result) => void;
+
+/** Opens a session for `work`. However that ends, its statement is cancelled, the session closed, and nothing more sent. */
+export async function withSnowflake<Result>(
+  spec: SnowflakeSpec,
+  work: (execute: Execute) => Promise<Result>,
+  signal?: AbortSignal,
+): Promise<Result> {
+  checkSettings(spec);
+  const options = optionsOf(spec);
+  const sdk = await loadSdk();
+  const seconds = spec.timeout_seconds ?? DEFAULT_TIMEOUT_SECONDS;
+  const hangUp = new AbortController();
+  let connection: Connection | undefined;
+  let unanswered: RowStatement | undefined;
+
+  const execute: Execute = (sqlText) =>
+    call<Row[]>(sqlText.split(/\s/, 1)[0]!, seconds, signal, (done) => {
+      unanswered = untilHangUp(hangUp.signal, () =>
+        connection!.execute({
+          sqlText,
+          fetchAsString: ['Number'],
+          complete(error, _statement, rows) {
+            unanswered = undefined;
+            done(error, rows);
+          },
+        }),
+      );
+    });
+
+  try {
+    await call('the login', Math.min(seconds, LOGIN_SECONDS), signal, (done) => {
+      connection = sdk.createConnection(options);
+      untilHangUp(hangUp.signal, () => connection!.connect((error) => done(error)));
+    });
+    // No default of the account or user may change what a name or a value means, or leave a write uncommitted.
+    await execute(
+      `ALTER SESSION SET TIMEZONE = 'UTC' AUTOCOMMIT = TRUE QUOTED_IDENTIFIERS_IGNORE_CASE = FALSE
+       ERROR_ON_NONDETERMINISTIC_MERGE = TRUE ABORT_DETACHED_QUERY = TRUE STATEMENT_TIMEOUT_IN_SECONDS = ${seconds}`,
+    );
+    return await work(execute);
+  } finally {
+    const statement = unanswered;
+    hangUp.abort();
+    if (statement) await farewell((done) => statement.cancel((error) => done(error)));
+    if (connection?.isUp()) await farewell((done) => connection!.destroy((error) => done(error)));
+  }
+}
+
+/** A courtesy that is not waited on for long: Snowflake ends a detached session by itself. */
+async function farewell(start: (done: Callback<never>) => void): Promise<void> {
+  const hangUp = new AbortController();
+  await call('the logout', FAREWELL_SECONDS, undefined, (done: Callback<never>) =>
+    untilHangUp(hangUp.signal, () => start(done)),
+  ).catch(() => undefined);
+  hangUp.abort();
+}
+
+async function call<Result>(
+  subject: string,
+  seconds: number,
+  signal: AbortSignal | undefined,
+  start: (done: Callback<Result>) => void,
+): Promise<Result> {
+  signal?.throwIfAborted();
+  const settled = new AbortController();
+  let timer: NodeJS.Timeout | undefined;
+  try {
+    return await new Promise<Result>((resolve, reject) => {
+      const late = `Snowflake did not answer ${subject} within ${count(seconds, 'second')}. If it is only slow, raise timeout_seconds.`;
+      timer = setTimeout(() => reject(new CupelError('destination_unavailable', late)), seconds * 1000);
+      signal?.addEventListener('abort', () => reject(signal.reason), { signal: settled.signal });
+      start((error, result) => (error ? reject(error) : resolve(result!)));
+    });
+  } catch (error) {
+    throw error instanceof CupelError || signal?.aborted ? error : explain(subject, error);
+  } finally {
+    clearTimeout(timer);
+    settled.abort();
+  }
+}
+
+/** The SDK's error is not kept as the cause, as it can carry the request, and with it a credential. */
+function explain(subject: string, error: unknown): CupelError {
+  const { name, code, response } = error as { name?: string; code?: unknown; response?: { statusCode?: number } };
+  const message = messageOf(error)
+    .replace(/\s+/g, ' ')
+    .replace(/\.?\s*$/, '.');
+  const status = response?.statusCode;
+  if (status) {
+    return status >= 500 || status === 408 || status === 429
+      ? new CupelError('destination_unavailable', `Snowflake answered ${subject} with HTTP ${status}.`)
+      : new CupelError(
+          'destination_refused',
+          `Snowflake answered ${subject} with HTTP ${status}. Check the account, and the user's network policy.`,
+        );
+  }
+  if (name === 'NetworkError')
+    return new CupelError(
+      'destination_unavailable',
+      `Cannot reach Snowflake: ${message} Check the account and the network.`,
+    );
+  // What Snowflake itself did not refuse about a PUT went wrong on the way to its storage.
+  const isPassing = name === 'OperationFailedError' ? PASSING_CODES.includes(String(code)) : subject === 'PUT';
+  return isPassing
+    ? new CupelError('destination_unavailable', `Snowflake did not finish ${subject}: ${message}`)
+    : new CupelError('destination_refused', `Snowflake refused ${subject}: ${message}`);
+}
+
+function optionsOf(spec: SnowflakeSpec): ConnectionOptions {
+  const { account, user, role, warehouse, database, schema, endpoint } = spec;
+  return {
+    account,
+    username: user,
+    role,
+    warehouse,
+    database,
+    schema,
+    ...credentialsOf(spec),
+    ...(endpoint && { accessUrl: new URL(endpoint).origin }),
+    application: 'Cupel',
+    queryTag: 'cupel',
+    certRevocationCheckMode: 'DISABLED',
+    representNullAsStringNull: false,
+    // The job is retried instead, and a test of the connection answers at once.
+    sfRetryMaxLoginRetries: 0,
+  };
+}
+
+function credentialsOf({ private_key: key, passphrase, token, password }: SnowflakeSpec): Partial<ConnectionOptions> {
+  if (token) return { authenticator: 'PROGRAMMATIC_ACCESS_TOKEN', token };
+  if (!key) return { authenticator: 'SNOWFLAKE', password };
+  try {
+    const privateKey = createPrivateKey({ key, passphrase }).export({ format: 'pem', type: 'pkcs8' }).toString();
+    return { authenticator: 'SNOWFLAKE_JWT', privateKey };
+  } catch {
+    throw new CupelError(
+      'destination_refused',
+      'The private_key cannot be read. Give the whole PEM text with its line breaks and, if it is encrypted, the right passphrase.',
+    );
+  }
+}

@@ -1,0 +1,16 @@
+import type { DestinationKind } from '../destination.ts';
+import { withSnowflake } from './connection.ts';
+import { checkSession } from './session.ts';
+import { checkSettings, SnowflakeSpec } from './settings.ts';
+
+export const snowflake: DestinationKind<SnowflakeSpec> = {
+  schema: SnowflakeSpec,
+  admit: checkSettings,
+
+  // Nothing here needs a running warehouse, so a test costs no credits.
+  test: (spec) =>
+    withSnowflake(spec, async (execute) => {
+      const { role } = await checkSession(execute, spec);
+      return `Signed in as ${spec.user} with the role ${role}, which can use ${spec.warehouse} and ${spec.database}.${spec.schema}.`;
+    }),
+};

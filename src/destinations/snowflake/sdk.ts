@@ -1,0 +1,37 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import type snowflake from 'snowflake-sdk';
+
+export type Sdk = typeof snowflake;
+
+/** Without the first of these, merely importing the SDK probes the metadata addresses of AWS, Azure and Google. */
+const SWITCHES = {
+  SNOWFLAKE_DISABLE_PLATFORM_DETECTION: 'true',
+  SNOWFLAKE_DISABLE_MINICORE: 'true',
+  SF_TELEMETRY_DISABLE_CONNECTION_SHAPE: 'true',
+  AWS_EC2_METADATA_DISABLED: 'true',
+};
+
+const hangUps = new AsyncLocalStorage<AbortSignal>();
+let loading: Promise<Sdk> | undefined;
+
+/** The only place that imports snowflake-sdk. */
+export function loadSdk(): Promise<Sdk> {
+  return (loading ??= load());
+}
+
+/** Once `hangUp` fires, the SDK sends nothing more for the calls that `work` made. */
+export function untilHangUp<Result>(hangUp: AbortSignal, work: () => Result): Result {
+  return hangUps.run(hangUp, work);
+}
+
+async function load(): Promise<Sdk> {
+  Object.assign(process.env, SWITCHES);
+  const { default: sdk } = await import('snowflake-sdk');
+  sdk.configure({ logLevel: 'OFF', disableOCSPChecks: true });
+
+  // The SDK retries a statement for minutes and offers no way to stop it, so a MERGE that we had given up on could
+  // still arrive after a newer one. This reaches into its HTTP client, which is why its version is pinned.
+  const { default: module } = await import('snowflake-sdk/dist/lib/http/axios_instance.js');
+  module.default.interceptors.request.use((request) => Object.assign(request, { signal: hangUps.getStore() }));
+  return sdk;
+}
