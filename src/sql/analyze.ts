@@ -162,7 +162,7 @@ function collect(statement: SelectStmt, text: string, shift: number): UserSql {
   return sql;
 }
 
-function namesIn(nodes: Node[]): string[] {
+export function namesIn(nodes: Node[]): string[] {
   return nodes.map((node) => ('String' in node ? (node.String.sval ?? '') : '*'));
 }
 

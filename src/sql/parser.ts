@@ -4,4 +4,4 @@ import { loadModule } from 'libpg-query';
 await loadModule();
 
 export { hasSqlDetails, parseSync as parse, scanSync as scan } from 'libpg-query';
-export type { ColumnRef, FuncCall, Node, RangeVar, ScanToken, SelectStmt } from 'libpg-query';
+export type * from 'libpg-query';

@@ -1,5 +1,6 @@
 import { type Queryable, select } from '../platform/connection.ts';
 import type { Column } from '../sql/introspect.ts';
+import type { Derivation } from './derivation.ts';
 
 export const FLAGS = '_flags';
 /** They name the load that first supplied a row's values, and take no part in comparing rows. */
@@ -25,6 +26,8 @@ export interface Shape {
   /** Of a silver table: its bronze table, and what it remembers by column. */
   stream?: string;
   pins?: Record<string, Pin>;
+  /** What lineage is worked out from. */
+  derivation: Derivation;
 }
 
 /** What readers see of a node, and what it was built from. */

@@ -4,6 +4,7 @@ import { write } from '../../platform/connection.ts';
 import { columnsOf } from '../../sql/introspect.ts';
 import { enclose, ident, relation, splitName } from '../../sql/quote.ts';
 import { type Build, type BuildContext, createTableClause, requireColumns } from '../candidate.ts';
+import { modelDerivation } from '../derivation.ts';
 import { FLAGS, inPublishedOrder } from '../publications.ts';
 import { Findings } from '../quality/findings.ts';
 import { flagAgainstOwnRows, flagOrphans, flagsExpression } from '../quality/flags.ts';
@@ -19,7 +20,11 @@ export async function buildModel(context: BuildContext, node: ModelNode): Promis
   const outputs = await outputsOf(session, node, sql, (text) => workspace.reveal(text));
   const columns = withoutServiceColumns(outputs);
   requireColumns(node, columns);
-  const common = { key: node.key, comment: node.spec.description };
+  const common = {
+    key: node.key,
+    comment: node.spec.description,
+    derivation: await modelDerivation(session, node, inputs, outputs),
+  };
 
   if (!isView(node)) {
     const order = inPublishedOrder([...columns, FLAGS], published);

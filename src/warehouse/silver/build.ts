@@ -8,6 +8,7 @@ import type { Check } from '../audit.ts';
 import type { Load } from '../bronze/loads.ts';
 import { bronzeTable } from '../bronze/streams.ts';
 import { type Build, type BuildContext, requireColumns } from '../candidate.ts';
+import { tableDerivation } from '../derivation.ts';
 import { rejectedGate, rejectsTooMany, shrinkGate } from '../quality/gates.ts';
 import { describeSample, judgeRules } from '../quality/verdicts.ts';
 import { planColumns, type SilverColumn } from './columns.ts';
@@ -61,7 +62,15 @@ export async function buildTable(context: BuildContext, node: TableNode, loads: 
     comment: labels.get(column.name),
   }));
   return {
-    shape: { kind: 'table', columns, key: node.key, comment: node.spec.description, stream: bronze, pins: review.pins },
+    shape: {
+      kind: 'table',
+      columns,
+      key: node.key,
+      comment: node.spec.description,
+      stream: bronze,
+      pins: review.pins,
+      derivation: tableDerivation(node, review.columns),
+    },
     rows: { read, out, quarantined: findings.quarantined, duplicates, superseded, flagged: findings.flagged },
     total,
     delta,

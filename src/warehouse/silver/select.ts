@@ -99,7 +99,7 @@ function byLoad(supplies: Supply[], loadIds: number[], expression: (supply: Supp
   return `CASE ${branches.join(' ')} END`;
 }
 
-function usingOf(node: TableNode, column: string): string | undefined {
+export function usingOf(node: TableNode, column: string): string | undefined {
   const using = node.userSql.get(`columns.${column}.using`);
   if (!using) return undefined;
   const values = using.columns.filter(({ parts }) => parts.length === 1 && parts[0] === 'value');

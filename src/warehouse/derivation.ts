@@ -1,0 +1,79 @@
+import type { GraphNode, ModelNode, TableNode } from '../definitions/nodes.ts';
+import type { Rule } from '../definitions/rules.ts';
+import { unique } from '../platform/collections.ts';
+import { type Queryable, select } from '../platform/connection.ts';
+import { ident, relation } from '../sql/quote.ts';
+import type { SilverColumn } from './silver/columns.ts';
+import { usingOf } from './silver/select.ts';
+
+// A build only notes these facts. Lineage is worked out from them when someone asks, so it costs a run next to nothing
+// and still describes what is published after the definitions have moved on.
+
+export interface TableDerivation {
+  layer: 'silver';
+  source: string;
+  stream: string;
+  /** Each with the bronze columns that it is read from. */
+  columns: { name: string; fields: string[]; using?: string | undefined }[];
+  latest_by?: string | undefined;
+  distinct: boolean;
+  rules: Rule[];
+}
+
+export interface ModelDerivation {
+  layer: 'gold';
+  sql: string;
+  /** The names that the query yields, in its own order, service columns included. */
+  outputs: string[];
+  /** The columns that each table it reads had, which is what `*` and unqualified names meant. */
+  reads: Record<string, string[]>;
+  rules: Rule[];
+}
+
+/** How a published node was made. */
+export type Derivation = TableDerivation | ModelDerivation;
+
+export function tableDerivation(node: TableNode, columns: SilverColumn[]): TableDerivation {
+  return {
+    layer: 'silver',
+    source: node.stream.source,
+    stream: node.stream.name,
+    columns: columns.map(({ name, supplies }) => ({
+      name,
+      fields: unique(supplies.map(({ column }) => column.name)),
+      using: usingOf(node, name),
+    })),
+    latest_by: node.spec.latest_by,
+    distinct: node.spec.distinct === true,
+    rules: rulesThatTouchRows(node),
+  };
+}
+
+/** `inputs` says where the build read each node. */
+export async function modelDerivation(
+  on: Queryable,
+  node: ModelNode,
+  inputs: Map<string, { table: string }>,
+  outputs: string[],
+): Promise<ModelDerivation> {
+  const places = new Map(
+    node.query.relations.map(({ parts }) => {
+      const input = inputs.get(parts.join('.'));
+      return [parts.join('.'), input ? relation(input.table) : parts.map(ident).join('.')];
+    }),
+  );
+  const tables = await select<{ name: string; columns: string[] }>(
+    on,
+    `SELECT name, ARRAY(SELECT attname::text FROM pg_attribute
+                        WHERE attrelid = place::regclass AND attnum > 0 AND NOT attisdropped ORDER BY attnum) AS columns
+     FROM unnest($1::text[], $2::text[]) listed(name, place)`,
+    [[...places.keys()], [...places.values()]],
+  );
+  const reads = Object.fromEntries(tables.map(({ name, columns }) => [name, columns]));
+  return { layer: 'gold', sql: node.query.text, outputs, reads, rules: rulesThatTouchRows(node) };
+}
+
+/** A rule that blocks at its first bad row leaves no trace in what is published. */
+function rulesThatTouchRows({ rules }: GraphNode): Rule[] {
+  return rules.filter((rule) => rule.action !== 'block' || rule.tolerate !== undefined);
+}
