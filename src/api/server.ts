@@ -14,6 +14,7 @@ import { definitionRoutes } from './rest/definitions.ts';
 import { destinationRoutes } from './rest/destinations.ts';
 import { projectRoutes } from './rest/projects.ts';
 import { runRoutes } from './rest/runs.ts';
+import { backfillRoutes, scheduleRoutes } from './rest/schedules.ts';
 import { secretRoutes } from './rest/secrets.ts';
 import { sourceRoutes } from './rest/sources.ts';
 
@@ -54,9 +55,12 @@ export async function buildApi(service: Service): Promise<App> {
   definitionRoutes(app, service, 'model');
   definitionRoutes(app, service, 'destination');
   destinationRoutes(app, service);
+  definitionRoutes(app, service, 'schedule');
+  scheduleRoutes(app, service);
   projectRoutes(app, service);
   secretRoutes(app, service);
   runRoutes(app, service);
+  backfillRoutes(app, service);
   auditRoutes(app, service);
   await addGraphql(app, service);
   return app;

@@ -15,6 +15,8 @@ program
   .argument('<path>', 'a project folder, a data folder or a data file')
   .option('--json', 'print the run as JSON')
   .option('--select <names...>', 'refine only the groups of these tables and models')
+  .option('--start <time>', 'where the interval starts, for sources that read by one; in UTC unless it says otherwise')
+  .option('--end <time>', 'where the interval ends, which is not in it')
   .option('--full-refresh', 'rebuild even what has not changed')
   .option('--force', 'override the default gates')
   .action((path, options) => exitWith(async () => (await import('./run.ts')).runCommand(path, options)));

@@ -1,4 +1,6 @@
+import { DateTime } from 'luxon';
 import { readConfig } from '../platform/config.ts';
+import { CupelError } from '../platform/errors.ts';
 import { applyProject } from '../projects/apply.ts';
 import { loadProject, type LocalProject } from '../projects/load.ts';
 import { watchRun } from '../runs/read.ts';
@@ -15,6 +17,8 @@ export interface RunOptions {
   select?: string[];
   fullRefresh?: boolean;
   force?: boolean;
+  start?: string;
+  end?: string;
 }
 
 export async function runCommand(path: string, options: RunOptions): Promise<number> {
@@ -52,6 +56,7 @@ export async function runProject(service: Service, { project }: LocalProject, op
   ];
   const request: RunRequest = {
     ...(options.select ? { select: options.select } : { sources: Object.keys(project.sources ?? {}), select: own }),
+    ...intervalOption(options),
     ...(options.fullRefresh && { full_refresh: true }),
     ...(options.force && { force: true }),
   };
@@ -66,6 +71,16 @@ export async function runProject(service: Service, { project }: LocalProject, op
   }
   console.log(options.json ? JSON.stringify(run, null, 2) : `\n${await summaryOf(service.database, run!)}`);
   return run!;
+}
+
+function intervalOption({ start, end }: RunOptions): Pick<RunRequest, 'interval'> {
+  if (start === undefined && end === undefined) return {};
+  const instant = (option: string, text = ''): string => {
+    const parsed = DateTime.fromISO(text, { zone: 'UTC' });
+    if (parsed.isValid) return parsed.toISO();
+    throw new CupelError('invalid_request', `${option} needs a date or time, such as 2026-01-05 or 2026-01-05T19:00Z.`);
+  };
+  return { interval: { start: instant('--start', start), end: instant('--end', end) } };
 }
 
 function localActor(): string {

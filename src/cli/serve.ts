@@ -1,6 +1,7 @@
 import { type Config, readConfig } from '../platform/config.ts';
 import { codeOf, CupelError, messageOf } from '../platform/errors.ts';
 import { loadProject, type LocalProject } from '../projects/load.ts';
+import { startScheduler } from '../runs/schedules/scheduler.ts';
 import { openService, type Service } from '../runs/service.ts';
 import { startWorkers } from '../runs/workers.ts';
 import { EXIT, onStopSignal } from './exit.ts';
@@ -24,15 +25,18 @@ export async function serveCommand(
   const service = await openService(config, whenReady ? 'warn' : 'info');
   const stopped = new Promise<void>((resolve) => onStopSignal(resolve));
   let api: Api | undefined;
+  let stopScheduler: (() => Promise<void>) | undefined;
   try {
     if (project) await applyLocalProject(service, project);
     if (role !== 'worker') api = await startApi(service);
     if (role !== 'api') await startWorkers(service);
     await whenReady?.(service, project);
+    if (role !== 'api') stopScheduler = startScheduler(service);
     console.log(api ? banner(api, shownKey) : 'Cupel is working on runs.');
     await stopped;
     return EXIT.succeeded;
   } finally {
+    await stopScheduler?.();
     await api?.close();
     await service.close();
   }

@@ -26,6 +26,8 @@ export const ColumnName = Type.String({
 export interface Interval {
   start: Date;
   end: Date;
+  /** That of its schedule, which decides its days. By default UTC. */
+  timezone?: string | undefined;
 }
 
 /** An object that refuses keys it does not know. */

@@ -5,6 +5,7 @@ import { positionOf } from '../sql/analyze.ts';
 import { routesOf } from './destination.ts';
 import { type GraphNode, isView, modelNode, neighboursOf } from './nodes.ts';
 import { isForeignKey, type ReferenceRule } from './rules.ts';
+import { scheduleFaults } from './schedule.ts';
 import { silverNodes, type StreamKnowledge } from './silver-nodes.ts';
 import type { Definitions } from './store.ts';
 
@@ -26,7 +27,11 @@ export function buildGraph(definitions: Definitions, streams: StreamKnowledge): 
   const faults: Fault[] = [];
   const models = [...definitions.model.values()].flatMap(({ name, spec }) => modelNode(name, spec, faults) ?? []);
   const routes = routesOf(definitions.destination.values());
-  const wanted = [...models.flatMap(neighboursOf), ...routes.map(({ node }) => node)];
+  const wanted = [
+    ...models.flatMap(neighboursOf),
+    ...routes.map(({ node }) => node),
+    ...[...definitions.schedule.values()].flatMap(({ spec }) => spec.select ?? []),
+  ];
   const tables = silverNodes(definitions, streams, wanted, faults);
   const nodes = new Map([...tables, ...models].map((node) => [node.id, node]));
   // A definition that has a fault of its own is missing here, which is no fault of those that name it.
@@ -36,6 +41,8 @@ export function buildGraph(definitions: Definitions, streams: StreamKnowledge): 
     if (!nodes.has(node))
       faults.push({ path, message: `Unknown table "${node}". ${suggestion(node, [...nodes.keys()])}` });
   }
+  for (const { name, spec } of definitions.schedule.values())
+    faults.push(...scheduleFaults(name, spec, [...definitions.source.keys()], [...nodes.keys()]));
   return { nodes: inOrder(nodes, faults), faults };
 }
 

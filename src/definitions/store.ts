@@ -4,6 +4,7 @@ import { suggestion } from '../platform/wording.ts';
 import type { SourceSpec } from './common.ts';
 import type { DestinationSpec } from './destination.ts';
 import type { ModelSpec } from './model.ts';
+import type { ScheduleSpec } from './schedule.ts';
 import type { TableSpec } from './table.ts';
 
 export interface Specs {
@@ -11,9 +12,10 @@ export interface Specs {
   table: TableSpec;
   model: ModelSpec;
   destination: DestinationSpec;
+  schedule: ScheduleSpec;
 }
 export type Kind = keyof Specs;
-export const KINDS: readonly Kind[] = ['source', 'table', 'model', 'destination'];
+export const KINDS: readonly Kind[] = ['source', 'table', 'model', 'destination', 'schedule'];
 
 export interface Definition<Spec = Specs[Kind]> {
   name: string;
@@ -28,7 +30,7 @@ export interface Definition<Spec = Specs[Kind]> {
 export type Definitions = { [K in Kind]: Map<string, Definition<Specs[K]>> };
 
 export function noDefinitions(): Definitions {
-  return { source: new Map(), table: new Map(), model: new Map(), destination: new Map() };
+  return { source: new Map(), table: new Map(), model: new Map(), destination: new Map(), schedule: new Map() };
 }
 
 export async function readDefinitions(catalog: Catalog): Promise<Definitions> {

@@ -27,3 +27,10 @@ export async function allFinished<Result>(promises: Promise<Result>[]): Promise<
   await Promise.allSettled(promises);
   return Promise.all(promises);
 }
+
+/** The first items of a series that may be endless. */
+export function first<Item>(items: Iterable<Item>, most: number): Item[] {
+  const taken: Item[] = [];
+  for (const item of items) if (taken.push(item) === most) break;
+  return taken;
+}

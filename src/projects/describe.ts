@@ -39,10 +39,14 @@ export async function describeAll(database: Database, kind: Kind): Promise<Descr
   const { definitions, graph } = await readSnapshot(database.catalog);
   const defined = entriesOf(definitions, kind);
   const layer = LAYERS[kind];
-  if (!layer)
+  if (!layer) {
+    const paused =
+      kind === 'schedule' &&
+      (await database.catalog.scheduleState.findMany({ where: { paused: true } })).map(({ name }) => name);
     return [...defined.values()]
-      .map(({ name, project, spec }) => ({ name, project, ...spec }))
+      .map(({ name, project, spec }) => ({ name, project, ...spec, ...(paused && { paused: paused.includes(name) }) }))
       .toSorted((a, b) => (a.name < b.name ? -1 : 1));
+  }
 
   const publications = await readPublications(database.pool);
   return [...new Set([...graph.nodes.keys(), ...publications.keys()])]

@@ -171,6 +171,10 @@ async function save(
     await catalog.definition.upsert({ where, create: { kind, name, ...values }, update: values });
   } else {
     await catalog.definition.delete({ where });
+    if (kind === 'schedule') {
+      await catalog.scheduleState.deleteMany({ where: { name } });
+      await catalog.interval.deleteMany({ where: { schedule: name, run_id: null } });
+    }
   }
   const action = !before ? 'create' : after ? 'update' : 'remove';
   await catalog.change.create({ data: { actor, action, kind, name, before: json(before), after: json(after) } });

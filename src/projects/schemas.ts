@@ -2,6 +2,7 @@ import Type, { type Static, type TObject, type TProperties, type TUnsafe } from 
 import { Closed, Name, Named, type SourceSpec } from '../definitions/common.ts';
 import type { DestinationSpec } from '../definitions/destination.ts';
 import { ModelSpec } from '../definitions/model.ts';
+import { ScheduleSpec } from '../definitions/schedule.ts';
 import type { Kind } from '../definitions/store.ts';
 import { TableSpec } from '../definitions/table.ts';
 import { DESTINATION_KINDS } from '../destinations/registry.ts';
@@ -12,6 +13,7 @@ const VARIANTS: Record<Kind, TObject[]> = {
   source: Object.values(SOURCE_KINDS).map((kind) => kind.schema),
   table: [TableSpec],
   model: [ModelSpec],
+  schedule: [ScheduleSpec],
   destination: Object.values(DESTINATION_KINDS).map((kind) => kind.schema),
 };
 
@@ -41,6 +43,7 @@ export const Project = Closed(
     tables: Type.Optional(Named(TableSpec)),
     models: Type.Optional(Named(ModelSpec)),
     destinations: Type.Optional(Named(specSchema<DestinationSpec>('destination'))),
+    schedules: Type.Optional(Named(ScheduleSpec)),
   },
   { title: 'Project' },
 );

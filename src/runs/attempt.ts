@@ -7,7 +7,7 @@ import type { Database } from '../platform/database.ts';
 import { CupelError } from '../platform/errors.ts';
 import { type Notifications, notify } from '../platform/notifications.ts';
 import { type Queues, RETRIES } from './queues.ts';
-import { type RunError, type RunRequest, type RunStatus, runTopic } from './schemas.ts';
+import { type RunError, type RunRequest, type RunStatus, runTopic, SCHEDULES_TOPIC } from './schemas.ts';
 import { StepLog } from './step-log.ts';
 
 export interface Runtime {
@@ -110,17 +110,18 @@ export async function confirmTurn(on: Queryable, { id, attempt }: { id: string; 
 
 /** Returns false if the run had already ended, or has gone to a later attempt. */
 export async function endRun(on: Queryable, id: string, { status, error }: Ending, attempt?: number): Promise<boolean> {
-  const ended = await select(
+  const ended = await select<{ schedule: string | null }>(
     on,
     `WITH ended AS (
        UPDATE cupel.runs SET status = $2, error = $3, finished_at = now()
-       WHERE id = $1 AND status IN ('queued', 'running') AND attempt = coalesce($4, attempt) RETURNING id
+       WHERE id = $1 AND status IN ('queued', 'running') AND attempt = coalesce($4, attempt) RETURNING id, schedule
      ), unfinished AS (
-       UPDATE cupel.steps SET status = 'cancelled' WHERE run_id IN (TABLE ended) AND status = 'running'
+       UPDATE cupel.steps SET status = 'cancelled' WHERE run_id IN (SELECT id FROM ended) AND status = 'running'
      ) TABLE ended`,
     [id, status, error, attempt],
   );
   await notify(on, runTopic(id));
+  if (ended[0]?.schedule) await notify(on, SCHEDULES_TOPIC);
   return ended.length > 0;
 }
 

@@ -7,15 +7,22 @@ import type { Extraction } from '../sources/source.ts';
 import { landingLock } from '../warehouse/bronze/loads.ts';
 import { type Attempt, localError, runError } from './attempt.ts';
 import { planRun } from './plan.ts';
+import { intervalFor } from './schedules/default-interval.ts';
 import type { RunError } from './schemas.ts';
 
 /** A run's first stage: lands what is new in its sources, then queues the second. One that fails holds up no other. */
 export async function extract(attempt: Attempt): Promise<undefined> {
   const { database, queues, steps, signal, id } = attempt;
   const failedSources: Record<string, RunError> = {};
+  const [snapshot, run] = await Promise.all([
+    readSnapshot(database.catalog),
+    database.catalog.run.findUniqueOrThrow({ where: { id } }),
+  ]);
+  const given =
+    run.schedule || attempt.request.interval ? { start: run.interval_start!, end: run.interval_end! } : undefined;
 
   await allFinished(
-    planRun(await readSnapshot(database.catalog), attempt.request).sources.map(async (name) => {
+    planRun(snapshot, attempt.request).sources.map(async (name) => {
       let hasFailedStep = false;
       const step: Extraction['step'] = async (node, work) => {
         steps.set(node, {});
@@ -39,14 +46,14 @@ export async function extract(attempt: Attempt): Promise<undefined> {
           async (session) => {
             // Read under the lock, or a run that waited for it could put an older definition's loads back.
             const source = await findSource(database.catalog, name);
-            const { interval, full_refresh: fullRefresh = false } = attempt.request;
+            const interval = intervalFor(snapshot, name, given, run.created_at, run.schedule);
             const extraction = {
               runId: id,
               signal,
               session,
               step,
-              fullRefresh,
-              interval: interval && { start: new Date(interval.start), end: new Date(interval.end) },
+              interval,
+              fullRefresh: attempt.request.full_refresh ?? false,
             };
             await kindOf(source.spec).extract?.(await contextOf(database, source), extraction);
           },

@@ -10,10 +10,15 @@ const WITH_STEPS = { steps: { orderBy: [{ started_at: 'asc' }, { node: 'asc' }] 
 const LOOK_AGAIN_MS = 2000;
 const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
 
+/** The filter for a query that takes the newest match, or false for text that can match nothing. */
+export function byIdOrLatest(id: string): { id?: string } | false {
+  return id === 'latest' ? {} : UUID.test(id) && { id };
+}
+
 /** By its id, or `latest`. */
 export async function getRun(catalog: Catalog, id: string): Promise<Run> {
   // The run is read before its steps, which are saved before it ends, so a finished run has them all.
-  const where = id === 'latest' ? {} : UUID.test(id) && { id };
+  const where = byIdOrLatest(id);
   const run = where && (await catalog.run.findFirst({ where, orderBy: { number: 'desc' }, include: WITH_STEPS }));
   if (!run) throw new CupelError('not_found', `There is no run ${id}.`);
   return present(run);
@@ -79,7 +84,9 @@ function present(run: Prisma.RunGetPayload<{ include: typeof WITH_STEPS }>): Run
     id: run.id,
     status: run.status as RunStatus,
     request: run.request as Run['request'],
-    interval: (run.request as Run['request']).interval ?? null,
+    interval: run.interval_start &&
+      run.interval_end && { start: run.interval_start.toISOString(), end: run.interval_end.toISOString() },
+    schedule: run.schedule,
     steps: run.steps.map(({ node, status, rows, message, started_at, duration_ms }) => ({
       node,
       status: status as Step['status'],

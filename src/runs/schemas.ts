@@ -76,6 +76,7 @@ export const Run = Closed(
     status: RunStatus,
     request: RunRequest,
     interval: Nullable(Interval),
+    schedule: Nullable(Name),
     steps: Type.Array(Step),
     error: Nullable(RunError),
     created_at: Instant,
@@ -89,6 +90,9 @@ export type Run = Static<typeof Run>;
 export function isFinished(status: string): boolean {
   return status !== 'queued' && status !== 'running';
 }
+
+/** Something that the scheduler goes by has changed. It is also the name of the turns it takes. */
+export const SCHEDULES_TOPIC = 'schedules';
 
 export function runTopic(id: string): string {
   return `run:${id}`;

@@ -1,10 +1,14 @@
-import { readSnapshot } from '../definitions/snapshot.ts';
+import type { Interval } from '../definitions/common.ts';
+import { readSnapshot, type Snapshot } from '../definitions/snapshot.ts';
+import type { Catalog } from '../platform/database.ts';
 import { codeOf, CupelError } from '../platform/errors.ts';
+import type { Prisma } from '../platform/generated/client.ts';
 import { fingerprint } from '../platform/hash.ts';
 import { notify } from '../platform/notifications.ts';
 import { cancelTopic, endRun, type Runtime } from './attempt.ts';
 import { planRun } from './plan.ts';
 import { getRun } from './read.ts';
+import { intervalFor } from './schedules/default-interval.ts';
 import { isFinished, type RunRequest } from './schemas.ts';
 
 const UNIQUE_VIOLATION = 'P2002';
@@ -17,10 +21,11 @@ export interface Trigger {
 
 /** Queues a run and returns its id. */
 export async function triggerRun(
-  { database, queues }: Runtime,
+  runtime: Runtime,
   request: RunRequest,
   { actor, idempotencyKey }: Trigger,
 ): Promise<string> {
+  const { database } = runtime;
   const earlier = async (): Promise<string | undefined> => {
     const run =
       idempotencyKey && (await database.catalog.run.findUnique({ where: { idempotency_key: idempotencyKey } }));
@@ -34,15 +39,17 @@ export async function triggerRun(
   const known = await earlier();
   if (known) return known;
 
-  planRun(await readSnapshot(database.catalog), request);
+  const interval = intervalOfRun(await readSnapshot(database.catalog), request);
   try {
     return await database.catalog.$transaction(async (catalog) => {
-      const { id } = await catalog.run.create({
-        data: { status: 'queued', request, idempotency_key: idempotencyKey ?? null },
+      const id = await queueRun(runtime, catalog, {
+        request,
+        idempotency_key: idempotencyKey,
+        interval_start: interval?.start,
+        interval_end: interval?.end,
       });
       if (request.force)
         await catalog.change.create({ data: { actor, action: 'force', kind: 'run', name: id, after: request } });
-      await queues.send('extract', { run: id }, catalog);
       return id;
     });
   } catch (error) {
@@ -50,6 +57,30 @@ export async function triggerRun(
     if (winner) return winner;
     throw error;
   }
+}
+
+/** Stores a run and its first job in one transaction. */
+export async function queueRun(
+  { queues }: Runtime,
+  transaction: Catalog,
+  run: Omit<Prisma.RunCreateInput, 'status'>,
+): Promise<string> {
+  const { id } = await transaction.run.create({ data: { ...run, status: 'queued' } });
+  await queues.send('extract', { run: id }, transaction);
+  return id;
+}
+
+/** Refuses a request that cannot run. Sources on different schedules each take their own interval, and the run has none. */
+function intervalOfRun(snapshot: Snapshot, request: RunRequest): Interval | undefined {
+  const { sources } = planRun(snapshot, request);
+  if (request.interval) {
+    const [start, end] = [new Date(request.interval.start), new Date(request.interval.end)];
+    if (!(start < end)) throw new CupelError('invalid_request', 'interval: Its start must be before its end.');
+    return { start, end };
+  }
+  const now = new Date();
+  const intervals = sources.flatMap((source) => intervalFor(snapshot, source, undefined, now) ?? []);
+  return new Set(intervals.map(({ start, end }) => fingerprint(start, end))).size === 1 ? intervals[0] : undefined;
 }
 
 /** A queued run ends at once. A running one has its SQL stopped by its worker; groups already published stay so. */

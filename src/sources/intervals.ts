@@ -1,3 +1,4 @@
+import { DateTime } from 'luxon';
 import type { Interval, SourceSpec } from '../definitions/common.ts';
 import type { StreamRef } from '../definitions/nodes.ts';
 import { type Queryable, select } from '../platform/connection.ts';
@@ -7,12 +8,13 @@ import type { Extraction } from './source.ts';
 export const DAY_MS = 86_400_000;
 
 /**
- * The first and last day of an interval, in UTC. The day on which it ends is not over, so it is left to the next
+ * The first and last day of an interval, in its time zone. The day on which it ends is not over, so it is left to the next
  * interval: consecutive ones of a day or more cover every day once.
  */
-export function daysOf({ start, end }: Interval): { first: string; last: string } {
-  const dayOf = (time: number): string => new Date(time).toISOString().slice(0, 10);
-  return { first: dayOf(start.getTime()), last: dayOf(Math.max(start.getTime(), end.getTime() - DAY_MS)) };
+export function daysOf({ start, end, timezone = 'UTC' }: Interval): { first: string; last: string } {
+  const first = DateTime.fromJSDate(start, { zone: timezone }).toISODate()!;
+  const last = DateTime.fromJSDate(end, { zone: timezone }).minus({ days: 1 }).toISODate()!;
+  return { first, last: last > first ? last : first };
 }
 
 export function intervalOf({ interval }: Extraction, source: string): Interval {

@@ -34,7 +34,7 @@ export function definitionRoutes(app: App, service: Service, kind: Kind): void {
   const isRelation = kind in LAYERS;
   const State = specSchema<Description>(kind, {
     suffix: 'State',
-    keys: { ...ownership, ...(isRelation && relationState) },
+    keys: { ...ownership, ...(isRelation && relationState), ...(kind === 'schedule' && { paused: Type.Boolean() }) },
     partial: isRelation,
   });
   const Creation = specSchema<Specs[Kind] & { name: string }>(kind, { suffix: 'Creation', keys: { name: Name } });

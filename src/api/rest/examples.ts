@@ -18,6 +18,7 @@ export const EXAMPLES: Record<Kind, { name: string; spec: object }> = {
     name: 'example_countries',
     spec: { sql: 'SELECT country, count(*) AS cities FROM silver.example_cities GROUP BY country', key: ['country'] },
   },
+  schedule: { name: 'example_yearly', spec: { cron: '0 0 1 1 *', timezone: 'UTC', sources: ['example_inbox'] } },
   // It delivers nothing, or every run would fail until it was given a real account.
   destination: {
     name: 'example_analytics',

@@ -220,6 +220,97 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/schedules": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the schedules */
+        get: operations["listSchedules"];
+        put?: never;
+        /** Create a schedule */
+        post: operations["createSchedule"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/schedules/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a schedule */
+        get: operations["getSchedule"];
+        /** Create or replace a schedule */
+        put: operations["putSchedule"];
+        post?: never;
+        /** Delete a schedule */
+        delete: operations["deleteSchedule"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/schedules/{name}/intervals": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * See which intervals are done, failed or missing
+         * @description Oldest first. With `status`, a page may be short and still have a next one.
+         */
+        get: operations["listIntervals"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/schedules/{name}/pause": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Stop a schedule from starting runs */
+        post: operations["pauseSchedule"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/schedules/{name}/resume": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Resume a schedule, which treats the pause as downtime */
+        post: operations["resumeSchedule"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/projects": {
         parameters: {
             query?: never;
@@ -368,6 +459,58 @@ export interface paths {
          * @description A run that has already ended answers 409.
          */
         post: operations["cancelRun"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/backfills": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the backfills, newest first */
+        get: operations["listBackfills"];
+        put?: never;
+        /** Run a range of a schedule’s intervals */
+        post: operations["startBackfill"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/backfills/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** See a backfill’s progress */
+        get: operations["getBackfill"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/backfills/{id}/cancel": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Cancel a backfill */
+        post: operations["cancelBackfill"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1221,6 +1364,87 @@ export interface components {
             endpoint?: string;
         };
         /**
+         * ScheduleState
+         * @description When to run, and for which intervals.
+         */
+        ScheduleState: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name: string;
+            project: string | null;
+            paused: boolean;
+            /** @description Five fields, such as 0 19 * * 0, or a word such as @daily. Each tick ends one interval and starts the next. */
+            cron: string;
+            /** @description An IANA name. By default UTC. */
+            timezone?: string;
+            /** @description A date such as 2026-01-05, or a time such as 2026-01-05T19:00:00Z. Without an offset, it is in the schedule’s time zone. */
+            start?: string;
+            /** @description A date such as 2026-01-05, or a time such as 2026-01-05T19:00:00Z. Without an offset, it is in the schedule’s time zone. */
+            end?: string;
+            /** @description Run every interval that was missed (the default), or only the latest. */
+            catchup?: boolean;
+            /** @description As for a run. With neither this nor `select`, everything runs. */
+            sources?: string[];
+            /** @description As for a run. */
+            select?: string[];
+        };
+        /**
+         * ScheduleCreation
+         * @description When to run, and for which intervals.
+         */
+        ScheduleCreation: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name: string;
+            /** @description Five fields, such as 0 19 * * 0, or a word such as @daily. Each tick ends one interval and starts the next. */
+            cron: string;
+            /** @description An IANA name. By default UTC. */
+            timezone?: string;
+            /** @description A date such as 2026-01-05, or a time such as 2026-01-05T19:00:00Z. Without an offset, it is in the schedule’s time zone. */
+            start?: string;
+            /** @description A date such as 2026-01-05, or a time such as 2026-01-05T19:00:00Z. Without an offset, it is in the schedule’s time zone. */
+            end?: string;
+            /** @description Run every interval that was missed (the default), or only the latest. */
+            catchup?: boolean;
+            /** @description As for a run. With neither this nor `select`, everything runs. */
+            sources?: string[];
+            /** @description As for a run. */
+            select?: string[];
+        };
+        /**
+         * ScheduleReplacement
+         * @description When to run, and for which intervals.
+         */
+        ScheduleReplacement: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name?: string;
+            /** @description Five fields, such as 0 19 * * 0, or a word such as @daily. Each tick ends one interval and starts the next. */
+            cron: string;
+            /** @description An IANA name. By default UTC. */
+            timezone?: string;
+            /** @description A date such as 2026-01-05, or a time such as 2026-01-05T19:00:00Z. Without an offset, it is in the schedule’s time zone. */
+            start?: string;
+            /** @description A date such as 2026-01-05, or a time such as 2026-01-05T19:00:00Z. Without an offset, it is in the schedule’s time zone. */
+            end?: string;
+            /** @description Run every interval that was missed (the default), or only the latest. */
+            catchup?: boolean;
+            /** @description As for a run. With neither this nor `select`, everything runs. */
+            sources?: string[];
+            /** @description As for a run. */
+            select?: string[];
+        };
+        /** IntervalState */
+        IntervalState: {
+            /** Format: date-time */
+            start: string;
+            /** Format: date-time */
+            end: string;
+            /**
+             * @description By its latest run. A run that was blocked or cancelled counts as failed.
+             * @enum {string}
+             */
+            status: "done" | "failed" | "running" | "queued" | "missing";
+            run_id: string | null;
+        };
+        /**
          * FilesSource
          * @description Files on the server’s disk.
          */
@@ -1393,6 +1617,26 @@ export interface components {
             /** @description Overrides the address that follows from `account`, as for a private link. */
             endpoint?: string;
         };
+        /**
+         * ScheduleSpec
+         * @description When to run, and for which intervals.
+         */
+        ScheduleSpec: {
+            /** @description Five fields, such as 0 19 * * 0, or a word such as @daily. Each tick ends one interval and starts the next. */
+            cron: string;
+            /** @description An IANA name. By default UTC. */
+            timezone?: string;
+            /** @description A date such as 2026-01-05, or a time such as 2026-01-05T19:00:00Z. Without an offset, it is in the schedule’s time zone. */
+            start?: string;
+            /** @description A date such as 2026-01-05, or a time such as 2026-01-05T19:00:00Z. Without an offset, it is in the schedule’s time zone. */
+            end?: string;
+            /** @description Run every interval that was missed (the default), or only the latest. */
+            catchup?: boolean;
+            /** @description As for a run. With neither this nor `select`, everything runs. */
+            sources?: string[];
+            /** @description As for a run. */
+            select?: string[];
+        };
         /** Project */
         Project: {
             /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
@@ -1408,6 +1652,9 @@ export interface components {
             };
             destinations?: {
                 [key: string]: components["schemas"]["SnowflakeDestinationSpec"];
+            };
+            schedules?: {
+                [key: string]: components["schemas"]["ScheduleSpec"];
             };
         };
         /** Applied */
@@ -1476,6 +1723,7 @@ export interface components {
             status: "queued" | "running" | "succeeded" | "blocked" | "failed" | "cancelled";
             request: components["schemas"]["RunRequest"];
             interval: components["schemas"]["Interval"] | null;
+            schedule: string | null;
             steps: components["schemas"]["Step"][];
             error: {
                 code: string;
@@ -1485,6 +1733,48 @@ export interface components {
             created_at: string;
             started_at: string | null;
             finished_at: string | null;
+        };
+        /**
+         * BackfillRequest
+         * @description Runs every whole interval of a schedule between `start` and `end`.
+         */
+        BackfillRequest: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            schedule: string;
+            /** @description A date such as 2026-01-05, or a time such as 2026-01-05T19:00:00Z. Without an offset, it is in the schedule’s time zone. */
+            start: string;
+            /** @description A date such as 2026-01-05, or a time such as 2026-01-05T19:00:00Z. Without an offset, it is in the schedule’s time zone. */
+            end: string;
+            /** @description Runs at once. By default 2. */
+            concurrency?: number;
+            /** @description Start with the latest interval. */
+            reverse?: boolean;
+            /** @description Run only the intervals that failed or are missing. */
+            skip_done?: boolean;
+        };
+        /** Backfill */
+        Backfill: {
+            /** Format: uuid */
+            id: string;
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            schedule: string;
+            /** Format: date-time */
+            start: string;
+            /** Format: date-time */
+            end: string;
+            concurrency: number;
+            /** @enum {string} */
+            status: "running" | "succeeded" | "failed" | "cancelled";
+            intervals: {
+                total: number;
+                done: number;
+                failed: number;
+                cancelled: number;
+                running: number;
+                queued: number;
+            };
+            /** Format: date-time */
+            created_at: string;
         };
         /**
          * Load
@@ -2635,6 +2925,339 @@ export interface operations {
             };
         };
     };
+    listSchedules: {
+        parameters: {
+            query?: {
+                /** @description 100 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: components["schemas"]["ScheduleState"][];
+                        next_cursor: string | null;
+                    };
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    createSchedule: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description When to run, and for which intervals. */
+        requestBody: {
+            content: {
+                /**
+                 * @example {
+                 *       "name": "example_scratch",
+                 *       "cron": "0 0 1 1 *",
+                 *       "timezone": "UTC",
+                 *       "sources": [
+                 *         "example_inbox"
+                 *       ]
+                 *     }
+                 */
+                "application/json": components["schemas"]["ScheduleCreation"];
+            };
+        };
+        responses: {
+            /** @description When to run, and for which intervals. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ScheduleState"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getSchedule: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long.
+                 * @example example_yearly
+                 */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description When to run, and for which intervals. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ScheduleState"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    putSchedule: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long.
+                 * @example example_yearly
+                 */
+                name: string;
+            };
+            cookie?: never;
+        };
+        /** @description When to run, and for which intervals. */
+        requestBody: {
+            content: {
+                /**
+                 * @example {
+                 *       "cron": "0 0 1 1 *",
+                 *       "timezone": "UTC",
+                 *       "sources": [
+                 *         "example_inbox"
+                 *       ]
+                 *     }
+                 */
+                "application/json": components["schemas"]["ScheduleReplacement"];
+            };
+        };
+        responses: {
+            /** @description When to run, and for which intervals. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ScheduleState"];
+                };
+            };
+            /** @description When to run, and for which intervals. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ScheduleState"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    deleteSchedule: {
+        parameters: {
+            query?: {
+                /** @description Drop its data too. Otherwise that stays, as orphaned. */
+                drop?: boolean;
+            };
+            header?: never;
+            path: {
+                /**
+                 * @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long.
+                 * @example example_scratch
+                 */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Deleted. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listIntervals: {
+        parameters: {
+            query?: {
+                /** @description A date such as 2026-01-05, or a time such as 2026-01-05T19:00:00Z. Without an offset, it is in the schedule’s time zone. */
+                start?: string;
+                /** @description A date such as 2026-01-05, or a time such as 2026-01-05T19:00:00Z. Without an offset, it is in the schedule’s time zone. */
+                end?: string;
+                /** @description By its latest run. A run that was blocked or cancelled counts as failed. */
+                status?: "done" | "failed" | "running" | "queued" | "missing";
+                /** @description 100 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path: {
+                /**
+                 * @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long.
+                 * @example example_yearly
+                 */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: components["schemas"]["IntervalState"][];
+                        next_cursor: string | null;
+                    };
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    pauseSchedule: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long.
+                 * @example example_yearly
+                 */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        paused: boolean;
+                    };
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    resumeSchedule: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long.
+                 * @example example_yearly
+                 */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        paused: boolean;
+                    };
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     listProjects: {
         parameters: {
             query?: {
@@ -3070,6 +3693,154 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Run"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listBackfills: {
+        parameters: {
+            query?: {
+                /** @description 100 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: components["schemas"]["Backfill"][];
+                        next_cursor: string | null;
+                    };
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    startBackfill: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description Runs every whole interval of a schedule between `start` and `end`. */
+        requestBody: {
+            content: {
+                /**
+                 * @example {
+                 *       "schedule": "example_yearly",
+                 *       "start": "2024-01-01",
+                 *       "end": "2026-01-01"
+                 *     }
+                 */
+                "application/json": components["schemas"]["BackfillRequest"];
+            };
+        };
+        responses: {
+            /** @description Default Response */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Backfill"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getBackfill: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description A backfill’s id, or `latest`.
+                 * @example latest
+                 */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Backfill"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    cancelBackfill: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description A backfill’s id, or `latest`.
+                 * @example latest
+                 */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Backfill"];
                 };
             };
             /** @description An error. */

@@ -1,0 +1,100 @@
+import Type from 'typebox';
+import { Closed } from '../../definitions/common.ts';
+import { Moment } from '../../definitions/schedule.ts';
+import { pageParameters } from '../../query/paging.ts';
+import { PageOf } from '../../query/schemas.ts';
+import { cancelBackfill, getBackfill, listBackfills, startBackfill } from '../../runs/schedules/backfills.ts';
+import { listIntervals, setPaused } from '../../runs/schedules/intervals.ts';
+import { Backfill, BackfillRequest, IntervalState, IntervalStatus } from '../../runs/schedules/schemas.ts';
+import type { Service } from '../../runs/service.ts';
+import type { App } from '../app.ts';
+import { EXAMPLES, nameParameter, withExample } from './examples.ts';
+
+const PAUSING = {
+  pause: 'Stop a schedule from starting runs',
+  resume: 'Resume a schedule, which treats the pause as downtime',
+};
+
+export function scheduleRoutes(app: App, { database }: Service): void {
+  const common = { tags: ['schedules'], params: nameParameter(EXAMPLES.schedule.name) };
+  app.get(
+    '/v1/schedules/:name/intervals',
+    {
+      schema: {
+        ...common,
+        operationId: 'listIntervals',
+        summary: 'See which intervals are done, failed or missing',
+        description: 'Oldest first. With `status`, a page may be short and still have a next one.',
+        querystring: Closed({
+          start: Type.Optional(Moment),
+          end: Type.Optional(Moment),
+          status: Type.Optional(IntervalStatus),
+          ...pageParameters,
+        }),
+        response: { 200: PageOf(IntervalState) },
+      },
+    },
+    ({ params, query }) => listIntervals(database, params.name, query),
+  );
+
+  for (const [action, summary] of Object.entries(PAUSING)) {
+    const schema = {
+      ...common,
+      operationId: `${action}Schedule`,
+      summary,
+      response: { 200: Closed({ paused: Type.Boolean() }) },
+    };
+    app.post(`/v1/schedules/:name/${action}`, { schema }, async ({ params, actor }) => {
+      await setPaused(database, params.name, action === 'pause', actor);
+      return { paused: action === 'pause' };
+    });
+  }
+}
+
+export function backfillRoutes(app: App, service: Service): void {
+  const { database } = service;
+  const tags = ['backfills'];
+  const one = {
+    tags,
+    params: Type.Object({ id: Type.String({ description: 'A backfill’s id, or `latest`.', examples: ['latest'] }) }),
+    response: { 200: Backfill },
+  };
+  const example = { schedule: EXAMPLES.schedule.name, start: '2024-01-01', end: '2026-01-01' };
+
+  app.post(
+    '/v1/backfills',
+    {
+      schema: {
+        tags,
+        operationId: 'startBackfill',
+        summary: 'Run a range of a schedule’s intervals',
+        body: withExample(BackfillRequest, example),
+        response: { 202: Backfill },
+      },
+    },
+    async ({ body, actor }, reply) => reply.code(202).send(await startBackfill(database, body, actor)),
+  );
+  app.get(
+    '/v1/backfills',
+    {
+      schema: {
+        tags,
+        operationId: 'listBackfills',
+        summary: 'List the backfills, newest first',
+        querystring: Closed(pageParameters),
+        response: { 200: PageOf(Backfill) },
+      },
+    },
+    ({ query }) => listBackfills(database, query),
+  );
+  app.get(
+    '/v1/backfills/:id',
+    { schema: { ...one, operationId: 'getBackfill', summary: 'See a backfill’s progress' } },
+    ({ params }) => getBackfill(database, params.id),
+  );
+  app.post(
+    '/v1/backfills/:id/cancel',
+    { schema: { ...one, operationId: 'cancelBackfill', summary: 'Cancel a backfill' } },
+    ({ params }) => cancelBackfill(service, params.id),
+  );
+}

@@ -1,0 +1,100 @@
+import { type CronExpression, CronExpressionParser } from 'cron-parser';
+import { DateTime, IANAZone } from 'luxon';
+import { type Fault, messageOf } from '../platform/errors.ts';
+import type { Interval } from './common.ts';
+
+/** Longer than any change of the clocks. */
+const RUN_UP_MS = 3 * 3_600_000;
+
+export interface Timing {
+  cron: string;
+  timezone?: string;
+  start?: string;
+  end?: string;
+}
+
+/**
+ * A schedule's intervals: half-open, contiguous, from one tick to the next. A tick that the clocks skip moves forward,
+ * and one that they repeat fires once. cron-parser holds to that only going forward, and only from outside the
+ * repeated hour, so every search here starts well before its goal and walks on from there.
+ */
+export class Calendar {
+  readonly timezone: string;
+  readonly start: Date | undefined;
+  readonly #end: Date | undefined;
+  readonly #cron: string;
+
+  static faultsOf(timing: Timing): Fault[] {
+    if (!IANAZone.isValidZone(timing.timezone ?? 'UTC')) {
+      return [
+        { path: 'timezone', message: `"${timing.timezone}" is not a time zone. Use a name such as America/New_York.` },
+      ];
+    }
+    const calendar = new Calendar(timing);
+    const faults = (['start', 'end'] as const)
+      .filter((key) => timing[key] !== undefined && !calendar.instantOf(timing[key]))
+      .map((key): Fault => ({ path: key, message: `There is no such day or time as ${timing[key]}.` }));
+    try {
+      // The parser would pad a short expression, and draw a new number for H each time.
+      if (!/^(@\w+|\S+( +\S+){4})$/.test(timing.cron.trim()) || /(^|[ ,])H/i.test(timing.cron))
+        throw new Error('It needs five plain fields');
+      calendar.#from(new Date()).next();
+    } catch (error) {
+      faults.push({
+        path: 'cron',
+        message: `"${timing.cron}" is not valid. ${messageOf(error)}. For example, 0 19 * * 0 is every Sunday at 19:00.`,
+      });
+    }
+    return faults;
+  }
+
+  constructor({ cron, timezone = 'UTC', start, end }: Timing) {
+    this.#cron = cron;
+    this.timezone = timezone;
+    this.start = start ? this.instantOf(start) : undefined;
+    this.#end = end ? this.instantOf(end) : undefined;
+  }
+
+  instantOf(moment: string): Date | undefined {
+    const parsed = DateTime.fromISO(moment.replace(' ', 'T'), { zone: this.timezone });
+    return parsed.isValid ? parsed.toJSDate() : undefined;
+  }
+
+  /** The whole intervals that start at or after `from` and have ended by `until`. */
+  between(from: Date, until: Date): Generator<Interval> {
+    return this.following(this.#ticksAfter(new Date(from.getTime() - 1)).next().value, until);
+  }
+
+  /** The intervals from exactly `start` on, which need not be a tick, that have ended by `until`. */
+  *following(start: Date, until: Date): Generator<Interval> {
+    for (const end of this.#ticksAfter(start)) {
+      if (end > until) return;
+      yield { start, end };
+      start = end;
+    }
+  }
+
+  /** `now`, or the schedule's end if that has passed. */
+  horizon(now: Date): Date {
+    return this.#end && this.#end < now ? this.#end : now;
+  }
+
+  /** The last interval that has ended, if the schedule has had one. */
+  latest(now: Date): Interval | undefined {
+    const horizon = this.horizon(now);
+    const from = this.#from(horizon).take(-3).at(-1)!.toDate();
+    return [...this.between(this.start && this.start > from ? this.start : from, horizon)].at(-1);
+  }
+
+  *#ticksAfter(instant: Date): Generator<Date, never> {
+    const ticks = this.#from(new Date(instant.getTime() - RUN_UP_MS));
+    for (;;) {
+      const tick = ticks.next().toDate();
+      if (tick > instant) yield tick;
+    }
+  }
+
+  #from(currentDate: Date): CronExpression {
+    return CronExpressionParser.parse(this.#cron, { tz: this.timezone, currentDate });
+  }
+}

@@ -1,0 +1,47 @@
+import Type, { type Static } from 'typebox';
+import type { Fault } from '../platform/errors.ts';
+import { suggestion } from '../platform/wording.ts';
+import { Calendar } from './calendar.ts';
+import { Closed, Name } from './common.ts';
+
+export const Moment = Type.String({
+  pattern: '^\\d{4}-\\d\\d-\\d\\d([T ]\\d\\d:\\d\\d(:\\d\\d(\\.\\d{1,3})?)?(Z|[+-]\\d\\d:\\d\\d)?)?$',
+  description:
+    'A date such as 2026-01-05, or a time such as 2026-01-05T19:00:00Z. Without an offset, it is in the schedule’s time zone.',
+});
+
+export const ScheduleSpec = Closed(
+  {
+    cron: Type.String({
+      description:
+        'Five fields, such as 0 19 * * 0, or a word such as @daily. Each tick ends one interval and starts the next.',
+    }),
+    timezone: Type.Optional(Type.String({ description: 'An IANA name. By default UTC.' })),
+    start: Type.Optional(Moment),
+    end: Type.Optional(Moment),
+    catchup: Type.Optional(
+      Type.Boolean({ description: 'Run every interval that was missed (the default), or only the latest.' }),
+    ),
+    sources: Type.Optional(
+      Type.Array(Name, { minItems: 1, description: 'As for a run. With neither this nor `select`, everything runs.' }),
+    ),
+    select: Type.Optional(Type.Array(Type.String(), { minItems: 1, description: 'As for a run.' })),
+  },
+  { title: 'ScheduleSpec', description: 'When to run, and for which intervals.' },
+);
+export type ScheduleSpec = Static<typeof ScheduleSpec>;
+
+/** `sources` and `nodes` are the names that a schedule may use. */
+export function scheduleFaults(name: string, spec: ScheduleSpec, sources: string[], nodes: string[]): Fault[] {
+  const fault = (key: string, message: string): Fault => ({ path: `schedules.${name}.${key}`, message });
+  const isNode = (id: string): boolean => [id, `silver.${id}`, `gold.${id}`].some((full) => nodes.includes(full));
+  return [
+    ...Calendar.faultsOf(spec).map(({ path, message }) => fault(path, message)),
+    ...(spec.sources ?? [])
+      .filter((source) => !sources.includes(source))
+      .map((source) => fault('sources', `Unknown source "${source}". ${suggestion(source, sources)}`)),
+    ...(spec.select ?? [])
+      .filter((id) => !isNode(id))
+      .map((id) => fault('select', `Unknown table "${id}". ${suggestion(id, nodes)}`)),
+  ];
+}

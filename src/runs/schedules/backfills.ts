@@ -1,0 +1,129 @@
+import { Calendar } from '../../definitions/calendar.ts';
+import { first } from '../../platform/collections.ts';
+import { select } from '../../platform/connection.ts';
+import type { Database } from '../../platform/database.ts';
+import { CupelError } from '../../platform/errors.ts';
+import type { Backfill as StoredBackfill } from '../../platform/generated/client.ts';
+import { notify } from '../../platform/notifications.ts';
+import { idAfter, type Page, pageOf, type PageRequest, pageSize } from '../../query/paging.ts';
+import type { Runtime } from '../attempt.ts';
+import { byIdOrLatest } from '../read.ts';
+import { SCHEDULES_TOPIC } from '../schemas.ts';
+import { cancelRun } from '../trigger.ts';
+import { findSchedule, instantIn, statesOf } from './intervals.ts';
+import type { Backfill, BackfillRequest } from './schemas.ts';
+
+const MAX_INTERVALS = 5000;
+const DEFAULT_CONCURRENCY = 2;
+
+/** Plans a run for each interval in the range. The scheduler starts them, a few at a time. */
+export async function startBackfill(database: Database, request: BackfillRequest, actor: string): Promise<Backfill> {
+  const { schedule, concurrency = DEFAULT_CONCURRENCY } = request;
+  const spec = await findSchedule(database.catalog, schedule);
+  const calendar = new Calendar(spec);
+  const [start, end] = [instantIn(calendar, 'start', request.start), instantIn(calendar, 'end', request.end)];
+  const all = first(calendar.between(start, new Date(Math.min(end.getTime(), Date.now()))), MAX_INTERVALS + 1);
+  if (all.length > MAX_INTERVALS)
+    throw new CupelError('invalid_request', `A backfill may have at most ${MAX_INTERVALS} intervals. Split the range.`);
+  if (all.length === 0) {
+    throw new CupelError(
+      'invalid_request',
+      `No whole interval of ${schedule} (${spec.cron}) lies between ${start.toISOString()} and ${end.toISOString()} and has ended.`,
+    );
+  }
+  const states = request.skip_done ? await statesOf(database.pool, schedule, spec, all) : [];
+  const wanted = all.filter(
+    (_interval, index) => !states[index] || ['failed', 'missing'].includes(states[index].status),
+  );
+
+  const backfill = await database.catalog.$transaction(async (catalog) => {
+    const created = await catalog.backfill.create({
+      data: { schedule, range_start: start, range_end: end, concurrency, total: wanted.length },
+    });
+    const ordered = request.reverse ? wanted.toReversed() : wanted;
+    await catalog.interval.createMany({
+      data: ordered.map((interval) => ({
+        schedule,
+        backfill_id: created.id,
+        interval_start: interval.start,
+        interval_end: interval.end,
+      })),
+    });
+    await catalog.change.create({
+      data: { actor, action: 'create', kind: 'backfill', name: created.id, after: request },
+    });
+    return created;
+  });
+  await notify(database.pool, SCHEDULES_TOPIC);
+  return (await withProgress(database, [backfill]))[0]!;
+}
+
+/** By its id, or `latest`. */
+export async function getBackfill(database: Database, id: string): Promise<Backfill> {
+  const where = byIdOrLatest(id);
+  const backfill = where && (await database.catalog.backfill.findFirst({ where, orderBy: { number: 'desc' } }));
+  if (!backfill) throw new CupelError('not_found', `There is no backfill ${id}.`);
+  return (await withProgress(database, [backfill]))[0]!;
+}
+
+/** Newest first. */
+export async function listBackfills(database: Database, request: PageRequest): Promise<Page<Backfill>> {
+  const stored = await database.catalog.backfill.findMany({
+    where: { number: { lt: idAfter(request) } },
+    orderBy: { number: 'desc' },
+    take: pageSize(request) + 1,
+  });
+  const page = pageOf(stored, request, ({ number }) => number);
+  return { ...page, items: await withProgress(database, page.items) };
+}
+
+/** Drops the intervals that have not started, and cancels those that have. What is done stays. */
+export async function cancelBackfill(runtime: Runtime, given: string): Promise<Backfill> {
+  const { database } = runtime;
+  const { id } = await getBackfill(database, given);
+  await database.inTurn(SCHEDULES_TOPIC, (catalog) =>
+    catalog.interval.deleteMany({ where: { backfill_id: id, run_id: null } }),
+  );
+  const running = await select<{ run_id: string }>(
+    database.pool,
+    'SELECT run_id FROM cupel.intervals JOIN cupel.runs ON runs.id = run_id WHERE backfill_id = $1 AND finished_at IS NULL',
+    [id],
+  );
+  for (const { run_id } of running) {
+    await cancelRun(runtime, run_id).catch((error: unknown) => {
+      if (!(error instanceof CupelError && error.code === 'run_finished')) throw error;
+    });
+  }
+  return getBackfill(database, id);
+}
+
+async function withProgress({ pool }: Database, backfills: StoredBackfill[]): Promise<Backfill[]> {
+  const counts = await select<{ id: string; status: string | null; amount: number }>(
+    pool,
+    `SELECT backfill_id AS id, status, count(*)::int AS amount FROM cupel.intervals LEFT JOIN cupel.runs ON runs.id = run_id
+     WHERE backfill_id = ANY($1) GROUP BY 1, 2`,
+    [backfills.map(({ id }) => id)],
+  );
+  return backfills.map(({ id, schedule, range_start, range_end, concurrency, total, created_at }) => {
+    const amount = (status: string | null): number =>
+      counts.find((row) => row.id === id && row.status === status)?.amount ?? 0;
+    const known = {
+      done: amount('succeeded'),
+      failed: amount('failed') + amount('blocked'),
+      running: amount('running'),
+      queued: amount('queued') + amount(null),
+    };
+    const cancelled = total - known.done - known.failed - known.running - known.queued;
+    const ending = cancelled > 0 ? 'cancelled' : known.failed > 0 ? 'failed' : 'succeeded';
+    return {
+      id,
+      schedule,
+      start: range_start.toISOString(),
+      end: range_end.toISOString(),
+      concurrency,
+      status: known.running + known.queued > 0 ? 'running' : ending,
+      intervals: { total, ...known, cancelled },
+      created_at: created_at.toISOString(),
+    };
+  });
+}

@@ -1,0 +1,105 @@
+import { Calendar } from '../../definitions/calendar.ts';
+import type { Interval } from '../../definitions/common.ts';
+import type { ScheduleSpec } from '../../definitions/schedule.ts';
+import { findDefinition } from '../../definitions/store.ts';
+import { first } from '../../platform/collections.ts';
+import { type Queryable, select } from '../../platform/connection.ts';
+import type { Catalog, Database } from '../../platform/database.ts';
+import { CupelError } from '../../platform/errors.ts';
+import { notify } from '../../platform/notifications.ts';
+import { idAfter, type Page, pageOf, type PageRequest, pageSize } from '../../query/paging.ts';
+import { SCHEDULES_TOPIC } from '../schemas.ts';
+import type { IntervalState, IntervalStatus } from './schemas.ts';
+
+/** How many intervals one page looks through for those of a status. */
+const SEARCHED_PER_PAGE = 1000;
+
+export async function findSchedule(catalog: Catalog, name: string): Promise<ScheduleSpec> {
+  return (await findDefinition(catalog, 'schedule', name)).spec;
+}
+
+export function instantIn(calendar: Calendar, field: string, moment: string): Date {
+  const instant = calendar.instantOf(moment);
+  if (!instant) throw new CupelError('invalid_request', `${field}: There is no such day or time as ${moment}.`);
+  return instant;
+}
+
+/** A paused schedule starts no run. On resuming, it treats the pause as downtime. Backfills go on. */
+export async function setPaused(database: Database, name: string, paused: boolean, actor: string): Promise<void> {
+  await findSchedule(database.catalog, name);
+  await database.inTurn(SCHEDULES_TOPIC, async (catalog) => {
+    await catalog.scheduleState.upsert({ where: { name }, create: { name, paused }, update: { paused } });
+    await catalog.change.create({ data: { actor, action: paused ? 'pause' : 'resume', kind: 'schedule', name } });
+  });
+  await notify(database.pool, SCHEDULES_TOPIC);
+}
+
+/** The intervals that have ended, oldest first. */
+export async function listIntervals(
+  database: Database,
+  name: string,
+  request: PageRequest & { start?: string; end?: string; status?: IntervalStatus },
+): Promise<Page<IntervalState>> {
+  const spec = await findSchedule(database.catalog, name);
+  const calendar = new Calendar(spec);
+  const now = new Date();
+  const after = idAfter(request);
+  const earliest = async (): Promise<Date> => {
+    const { _min } = await database.catalog.interval.aggregate({
+      where: { schedule: name },
+      _min: { interval_start: true },
+    });
+    const known = [calendar.start, _min.interval_start, calendar.latest(now)?.start].flatMap(
+      (instant) => instant?.getTime() ?? [],
+    );
+    return new Date(Math.min(now.getTime(), ...known));
+  };
+  const from =
+    after === undefined
+      ? request.start
+        ? instantIn(calendar, 'start', request.start)
+        : await earliest()
+      : new Date(after);
+  const until = request.end
+    ? new Date(Math.min(now.getTime(), instantIn(calendar, 'end', request.end).getTime()))
+    : calendar.horizon(now);
+
+  const searched = request.status ? SEARCHED_PER_PAGE : pageSize(request);
+  const states = await statesOf(database.pool, name, spec, first(calendar.between(from, until), searched + 1));
+  const endOf = (state: IntervalState): number => Date.parse(state.end);
+  const window = pageOf(states, { limit: searched }, endOf);
+  const page = pageOf(
+    window.items.filter(({ status }) => status === (request.status ?? status)),
+    request,
+    endOf,
+  );
+  return { items: page.items, next_cursor: page.next_cursor ?? window.next_cursor };
+}
+
+/** A run counts for an interval if it covered it and was the schedule's own, or a manual one of all its sources. */
+export async function statesOf(
+  on: Queryable,
+  name: string,
+  { sources }: ScheduleSpec,
+  intervals: Interval[],
+): Promise<IntervalState[]> {
+  const rows = await select<Pick<IntervalState, 'status' | 'run_id'>>(
+    on,
+    `SELECT run.id AS run_id, CASE
+       WHEN (lower, upper) IN (SELECT interval_start, interval_end FROM cupel.intervals WHERE schedule = $1 AND run_id IS NULL) THEN 'queued'
+       WHEN run.status IS NULL THEN 'missing' WHEN run.status = 'succeeded' THEN 'done'
+       WHEN run.status IN ('queued', 'running') THEN run.status ELSE 'failed' END AS status
+     FROM unnest($3::timestamptz[], $4::timestamptz[]) WITH ORDINALITY wanted(lower, upper, n)
+     LEFT JOIN LATERAL (
+       SELECT id, status FROM cupel.runs WHERE interval_start <= lower AND interval_end >= upper
+         AND (schedule = $1 OR NOT request ?| '{sources,select}' OR request -> 'sources' @> $2)
+       ORDER BY number DESC LIMIT 1) run ON true
+     ORDER BY n`,
+    [name, sources && JSON.stringify(sources), intervals.map(({ start }) => start), intervals.map(({ end }) => end)],
+  );
+  return intervals.map(({ start, end }, index) => ({
+    start: start.toISOString(),
+    end: end.toISOString(),
+    ...rows[index]!,
+  }));
+}

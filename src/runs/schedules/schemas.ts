@@ -1,0 +1,45 @@
+import Type, { type Static } from 'typebox';
+import { Closed, Name } from '../../definitions/common.ts';
+import { Moment } from '../../definitions/schedule.ts';
+import { Instant, Nullable } from '../../query/schemas.ts';
+
+export const IntervalStatus = Type.Enum(['done', 'failed', 'running', 'queued', 'missing'], {
+  type: 'string',
+  description: 'By its latest run. A run that was blocked or cancelled counts as failed.',
+});
+export type IntervalStatus = Static<typeof IntervalStatus>;
+
+export const IntervalState = Closed(
+  { start: Instant, end: Instant, status: IntervalStatus, run_id: Nullable(Type.String({ format: 'uuid' })) },
+  { title: 'IntervalState' },
+);
+export type IntervalState = Static<typeof IntervalState>;
+
+export const BackfillRequest = Closed(
+  {
+    schedule: Name,
+    start: Moment,
+    end: Moment,
+    concurrency: Type.Optional(Type.Integer({ minimum: 1, maximum: 16, description: 'Runs at once. By default 2.' })),
+    reverse: Type.Optional(Type.Boolean({ description: 'Start with the latest interval.' })),
+    skip_done: Type.Optional(Type.Boolean({ description: 'Run only the intervals that failed or are missing.' })),
+  },
+  { title: 'BackfillRequest', description: 'Runs every whole interval of a schedule between `start` and `end`.' },
+);
+export type BackfillRequest = Static<typeof BackfillRequest>;
+
+const Count = Type.Integer();
+export const Backfill = Closed(
+  {
+    id: Type.String({ format: 'uuid' }),
+    schedule: Name,
+    start: Instant,
+    end: Instant,
+    concurrency: Count,
+    status: Type.Enum(['running', 'succeeded', 'failed', 'cancelled'], { type: 'string' }),
+    intervals: Closed({ total: Count, done: Count, failed: Count, cancelled: Count, running: Count, queued: Count }),
+    created_at: Instant,
+  },
+  { title: 'Backfill' },
+);
+export type Backfill = Static<typeof Backfill>;
