@@ -3,12 +3,14 @@ import { withSecrets } from '../definitions/secrets.ts';
 import type { Definition } from '../definitions/store.ts';
 import type { Database } from '../platform/database.ts';
 import { files } from './files/index.ts';
+import { http } from './http/index.ts';
 import type { SourceContext, SourceKind } from './source.ts';
 import { upload } from './upload/index.ts';
 
 export const SOURCE_KINDS: Record<string, SourceKind> = {
   files,
   upload,
+  http,
 };
 
 export function kindOf(spec: SourceSpec): SourceKind {

@@ -747,6 +747,83 @@ export interface components {
              */
             delimiter?: "," | ";" | "\t" | "|";
         };
+        /** HttpPaging */
+        HttpPaging: {
+            /** @enum {string} */
+            kind: "cursor" | "offset" | "page" | "link";
+            /** @description The query parameter for the cursor, offset or page. By default, the kind’s name. */
+            param?: string;
+            /** @description A JSONPath. Where the next cursor is. For link, the next URL, if it is not in a Link header. */
+            next?: string;
+            /** @description The first page or offset. By default 1 and 0. */
+            start?: number;
+            /** @description A JSONPath. A value that is false on the last page. */
+            has_more?: string;
+            /** @description A JSONPath. The number of records on all pages together. */
+            total?: string;
+            /** @description Past this the run fails. By default 10,000. */
+            max_pages?: number;
+        };
+        /**
+         * HttpSourceState
+         * @description A JSON API. It is one stream, named after the source.
+         */
+        HttpSourceState: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name: string;
+            project: string | null;
+            /** @constant */
+            kind: "http";
+            /** @description It, `query` and `headers` may hold {{item.…}} and {{interval.…}}. */
+            url: string;
+            /** @description Query parameters. */
+            query?: {
+                [key: string]: (string | number | boolean) | (string | number | boolean)[];
+            };
+            /** @description Request headers. They are sent only to the host of `url`. */
+            headers?: {
+                [key: string]: string | number | boolean;
+            };
+            auth?: {
+                user: string;
+                /**
+                 * Format: password
+                 * @description For Basic authentication. Best given as ${secret:NAME}.
+                 */
+                password: string;
+            };
+            /** @description The request is made once for each item. */
+            for_each?: {
+                [key: string]: string | number | boolean;
+            }[];
+            /** @description A JSONPath. Where the records are. By default $, the whole reply. */
+            records?: string;
+            /**
+             * @description columns: an object of parallel arrays.
+             * @enum {string}
+             */
+            layout?: "rows" | "columns";
+            paging?: components["schemas"]["HttpPaging"];
+            /**
+             * @description replace: the table mirrors what the stream holds now. append: each load adds its rows. merge: upsert by key.
+             * @enum {string}
+             */
+            mode?: "replace" | "append" | "merge";
+            /** @description The column, or the columns, that identify a row. */
+            key?: string | string[];
+            /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. Each interval starts this much earlier, for data that is revised later. */
+            lookback?: string;
+            /** @description A number of requests, such as 5/s, 600/m or 900/h. */
+            rate_limit?: string;
+            /** @description How many items are asked for at once. By default 4. */
+            concurrency?: number;
+            /** @description For each request. By default 4. */
+            retries?: number;
+            /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. For one request, with its body. By default 60s. */
+            timeout?: string;
+            /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. For all the requests of one attempt at a run. By default 1h. */
+            deadline?: string;
+        };
         /**
          * Problem
          * @description An error, as in RFC 9457. Programs should go by `code`.
@@ -820,6 +897,65 @@ export interface components {
             delimiter?: "," | ";" | "\t" | "|";
         };
         /**
+         * HttpSourceCreation
+         * @description A JSON API. It is one stream, named after the source.
+         */
+        HttpSourceCreation: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name: string;
+            /** @constant */
+            kind: "http";
+            /** @description It, `query` and `headers` may hold {{item.…}} and {{interval.…}}. */
+            url: string;
+            /** @description Query parameters. */
+            query?: {
+                [key: string]: (string | number | boolean) | (string | number | boolean)[];
+            };
+            /** @description Request headers. They are sent only to the host of `url`. */
+            headers?: {
+                [key: string]: string | number | boolean;
+            };
+            auth?: {
+                user: string;
+                /**
+                 * Format: password
+                 * @description For Basic authentication. Best given as ${secret:NAME}.
+                 */
+                password: string;
+            };
+            /** @description The request is made once for each item. */
+            for_each?: {
+                [key: string]: string | number | boolean;
+            }[];
+            /** @description A JSONPath. Where the records are. By default $, the whole reply. */
+            records?: string;
+            /**
+             * @description columns: an object of parallel arrays.
+             * @enum {string}
+             */
+            layout?: "rows" | "columns";
+            paging?: components["schemas"]["HttpPaging"];
+            /**
+             * @description replace: the table mirrors what the stream holds now. append: each load adds its rows. merge: upsert by key.
+             * @enum {string}
+             */
+            mode?: "replace" | "append" | "merge";
+            /** @description The column, or the columns, that identify a row. */
+            key?: string | string[];
+            /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. Each interval starts this much earlier, for data that is revised later. */
+            lookback?: string;
+            /** @description A number of requests, such as 5/s, 600/m or 900/h. */
+            rate_limit?: string;
+            /** @description How many items are asked for at once. By default 4. */
+            concurrency?: number;
+            /** @description For each request. By default 4. */
+            retries?: number;
+            /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. For one request, with its body. By default 60s. */
+            timeout?: string;
+            /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. For all the requests of one attempt at a run. By default 1h. */
+            deadline?: string;
+        };
+        /**
          * FilesSourceReplacement
          * @description Files on the server’s disk.
          */
@@ -872,6 +1008,65 @@ export interface components {
              * @enum {string}
              */
             delimiter?: "," | ";" | "\t" | "|";
+        };
+        /**
+         * HttpSourceReplacement
+         * @description A JSON API. It is one stream, named after the source.
+         */
+        HttpSourceReplacement: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name?: string;
+            /** @constant */
+            kind: "http";
+            /** @description It, `query` and `headers` may hold {{item.…}} and {{interval.…}}. */
+            url: string;
+            /** @description Query parameters. */
+            query?: {
+                [key: string]: (string | number | boolean) | (string | number | boolean)[];
+            };
+            /** @description Request headers. They are sent only to the host of `url`. */
+            headers?: {
+                [key: string]: string | number | boolean;
+            };
+            auth?: {
+                user: string;
+                /**
+                 * Format: password
+                 * @description For Basic authentication. Best given as ${secret:NAME}.
+                 */
+                password: string;
+            };
+            /** @description The request is made once for each item. */
+            for_each?: {
+                [key: string]: string | number | boolean;
+            }[];
+            /** @description A JSONPath. Where the records are. By default $, the whole reply. */
+            records?: string;
+            /**
+             * @description columns: an object of parallel arrays.
+             * @enum {string}
+             */
+            layout?: "rows" | "columns";
+            paging?: components["schemas"]["HttpPaging"];
+            /**
+             * @description replace: the table mirrors what the stream holds now. append: each load adds its rows. merge: upsert by key.
+             * @enum {string}
+             */
+            mode?: "replace" | "append" | "merge";
+            /** @description The column, or the columns, that identify a row. */
+            key?: string | string[];
+            /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. Each interval starts this much earlier, for data that is revised later. */
+            lookback?: string;
+            /** @description A number of requests, such as 5/s, 600/m or 900/h. */
+            rate_limit?: string;
+            /** @description How many items are asked for at once. By default 4. */
+            concurrency?: number;
+            /** @description For each request. By default 4. */
+            retries?: number;
+            /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. For one request, with its body. By default 60s. */
+            timeout?: string;
+            /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. For all the requests of one attempt at a run. By default 1h. */
+            deadline?: string;
         };
         /** StreamPreview */
         StreamPreview: {
@@ -1495,6 +1690,63 @@ export interface components {
             delimiter?: "," | ";" | "\t" | "|";
         };
         /**
+         * HttpSource
+         * @description A JSON API. It is one stream, named after the source.
+         */
+        HttpSource: {
+            /** @constant */
+            kind: "http";
+            /** @description It, `query` and `headers` may hold {{item.…}} and {{interval.…}}. */
+            url: string;
+            /** @description Query parameters. */
+            query?: {
+                [key: string]: (string | number | boolean) | (string | number | boolean)[];
+            };
+            /** @description Request headers. They are sent only to the host of `url`. */
+            headers?: {
+                [key: string]: string | number | boolean;
+            };
+            auth?: {
+                user: string;
+                /**
+                 * Format: password
+                 * @description For Basic authentication. Best given as ${secret:NAME}.
+                 */
+                password: string;
+            };
+            /** @description The request is made once for each item. */
+            for_each?: {
+                [key: string]: string | number | boolean;
+            }[];
+            /** @description A JSONPath. Where the records are. By default $, the whole reply. */
+            records?: string;
+            /**
+             * @description columns: an object of parallel arrays.
+             * @enum {string}
+             */
+            layout?: "rows" | "columns";
+            paging?: components["schemas"]["HttpPaging"];
+            /**
+             * @description replace: the table mirrors what the stream holds now. append: each load adds its rows. merge: upsert by key.
+             * @enum {string}
+             */
+            mode?: "replace" | "append" | "merge";
+            /** @description The column, or the columns, that identify a row. */
+            key?: string | string[];
+            /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. Each interval starts this much earlier, for data that is revised later. */
+            lookback?: string;
+            /** @description A number of requests, such as 5/s, 600/m or 900/h. */
+            rate_limit?: string;
+            /** @description How many items are asked for at once. By default 4. */
+            concurrency?: number;
+            /** @description For each request. By default 4. */
+            retries?: number;
+            /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. For one request, with its body. By default 60s. */
+            timeout?: string;
+            /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. For all the requests of one attempt at a run. By default 1h. */
+            deadline?: string;
+        };
+        /**
          * TableSpec
          * @description A silver table.
          */
@@ -1642,7 +1894,7 @@ export interface components {
             /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
             project?: string;
             sources?: {
-                [key: string]: components["schemas"]["FilesSource"] | components["schemas"]["UploadSource"];
+                [key: string]: components["schemas"]["FilesSource"] | components["schemas"]["UploadSource"] | components["schemas"]["HttpSource"];
             };
             tables?: {
                 [key: string]: components["schemas"]["TableSpec"];
@@ -1930,7 +2182,7 @@ export interface operations {
                 };
                 content: {
                     "application/json": {
-                        items: (components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"])[];
+                        items: (components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"] | components["schemas"]["HttpSourceState"])[];
                         next_cursor: string | null;
                     };
                 };
@@ -1961,7 +2213,7 @@ export interface operations {
                  *       "kind": "upload"
                  *     }
                  */
-                "application/json": components["schemas"]["FilesSourceCreation"] | components["schemas"]["UploadSourceCreation"];
+                "application/json": components["schemas"]["FilesSourceCreation"] | components["schemas"]["UploadSourceCreation"] | components["schemas"]["HttpSourceCreation"];
             };
         };
         responses: {
@@ -1971,7 +2223,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"];
+                    "application/json": components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"] | components["schemas"]["HttpSourceState"];
                 };
             };
             /** @description An error. */
@@ -2006,7 +2258,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"];
+                    "application/json": components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"] | components["schemas"]["HttpSourceState"];
                 };
             };
             /** @description An error. */
@@ -2040,7 +2292,7 @@ export interface operations {
                  *       "kind": "upload"
                  *     }
                  */
-                "application/json": components["schemas"]["FilesSourceReplacement"] | components["schemas"]["UploadSourceReplacement"];
+                "application/json": components["schemas"]["FilesSourceReplacement"] | components["schemas"]["UploadSourceReplacement"] | components["schemas"]["HttpSourceReplacement"];
             };
         };
         responses: {
@@ -2050,7 +2302,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"];
+                    "application/json": components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"] | components["schemas"]["HttpSourceState"];
                 };
             };
             /** @description Default Response */
@@ -2059,7 +2311,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"];
+                    "application/json": components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"] | components["schemas"]["HttpSourceState"];
                 };
             };
             /** @description An error. */

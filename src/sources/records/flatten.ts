@@ -1,31 +1,79 @@
-import { isLosslessNumber, stringify } from 'lossless-json';
+import { LosslessNumber, stringify } from 'lossless-json';
+import { LIMITS } from '../formats/limits.ts';
 
 export const MAX_DEPTH = 100;
 
-export class TooDeep extends Error {
-  constructor() {
-    super(`It is nested more than ${MAX_DEPTH} levels deep, which is the limit.`);
-  }
+/** Why a record cannot be a row. */
+export class UnfitRecord extends Error {}
+
+export type Cells = (string | null)[];
+
+/** A field that some record has had. It is a column once it has held anything but an object. */
+interface Place {
+  path: string;
+  column?: number;
+  below?: Map<string, Place>;
 }
 
-/**
- * A record's cells as text, by their path: `address.city` for a nested object's. Arrays stay JSON. Numbers keep
- * every digit if they come as lossless-json's, or as bigints.
- */
-export function flatten(record: object): Map<string, string | null> {
-  const cells = new Map<string, string | null>();
-  const visit = (object: object, prefix: string, depth: number): void => {
-    if (depth > MAX_DEPTH) throw new TooDeep();
-    for (const [key, value] of Object.entries(object) as [string, unknown][]) {
-      // The key "a.b" must not overwrite the b inside a.
-      const path = prefix + (key.includes('.') ? `"${key}"` : key);
-      if (value === null || value === undefined) cells.set(path, null);
-      else if (typeof value === 'string') cells.set(path, value);
-      else if (isLosslessNumber(value)) cells.set(path, value.value);
-      else if (typeof value === 'object' && !Array.isArray(value)) visit(value, `${path}.`, depth + 1);
-      else cells.set(path, stringify(value) ?? null);
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof LosslessNumber);
+}
+
+/** A value as a cell. Arrays stay JSON. Numbers keep every digit if they come as lossless-json's, or as bigints. */
+export function cellOf(value: unknown): string | null {
+  if (typeof value === 'string') return value;
+  if (value === null || value === undefined) return null;
+  if (value instanceof LosslessNumber) return value.value;
+  return typeof value === 'object' ? stringify(value)! : `${value as number | bigint | boolean}`;
+}
+
+/** Turns records into rows. It remembers where each field goes, so that no path is spelled out twice. */
+export class Flattener {
+  /** The columns so far, such as `address.city` for a nested object's field. */
+  readonly paths: string[] = [];
+  readonly #root: Place = { path: '' };
+  #added: Place[] = [];
+
+  /** The row has holes where the record lacks a field. An unfit record adds no column. */
+  flatten(record: unknown): Cells {
+    const cells: Cells = [];
+    try {
+      this.#visit(isRecord(record) ? record : { value: record }, this.#root, 1, cells);
+      return cells;
+    } catch (error) {
+      this.paths.length -= this.#added.length;
+      for (const place of this.#added) delete place.column;
+      throw error;
+    } finally {
+      if (this.#added.length > 0) this.#added = [];
     }
-  };
-  visit(record, '', 1);
-  return cells;
+  }
+
+  #visit(object: Record<string, unknown>, parent: Place, depth: number, cells: Cells): void {
+    if (depth > MAX_DEPTH)
+      throw new UnfitRecord(`It is nested more than ${MAX_DEPTH} levels deep, which is the limit.`);
+    const places = (parent.below ??= new Map<string, Place>());
+    for (const key of Object.keys(object)) {
+      let place = places.get(key);
+      if (!place) {
+        // The key "a.b" must not pass for the b inside a.
+        const name = /[."]/.test(key) ? JSON.stringify(key) : key;
+        places.set(key, (place = { path: depth === 1 ? name : `${parent.path}.${name}` }));
+      }
+      const value = object[key];
+      if (isRecord(value)) this.#visit(value, place, depth + 1, cells);
+      else cells[place.column ?? this.#addColumn(place)] = cellOf(value);
+    }
+  }
+
+  #addColumn(place: Place): number {
+    if (/[\0\p{Surrogate}]/u.test(place.path))
+      throw new UnfitRecord(
+        'The name of a field holds a NUL or a broken Unicode character, which Postgres cannot store.',
+      );
+    if (this.paths.length >= LIMITS.columns)
+      throw new UnfitRecord(`Its fields would make more than ${LIMITS.columns} columns, which is the limit.`);
+    this.#added.push(place);
+    return (place.column = this.paths.push(place.path) - 1);
+  }
 }

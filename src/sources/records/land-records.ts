@@ -1,12 +1,14 @@
 import { createHash } from 'node:crypto';
 import type { Identity } from '../file-handling/store.ts';
 import { land, type Arrival, type Landed } from '../../warehouse/bronze/land.ts';
-import { loadStates } from '../../warehouse/bronze/loads.ts';
+import { type LoadState, loadStates } from '../../warehouse/bronze/loads.ts';
 import type { Reader } from '../../warehouse/bronze/row-encoder.ts';
 import type { Extraction, SourceContext } from '../source.ts';
 
 export interface RecordLoad extends Pick<Arrival, 'stream' | 'file' | 'interval' | 'onProgress'> {
   read: Reader;
+  /** The loads that it may turn out to repeat. By default, those of its name. */
+  earlier?: LoadState[];
 }
 
 class AlreadyLoaded extends Error {
@@ -27,7 +29,8 @@ export async function landRecords(
   { runId, signal }: Extraction,
   load: RecordLoad,
 ): Promise<Landed | { id: number }> {
-  const earlier = await loadStates(database.pool, source.name, { stream: load.stream.name, file: load.file });
+  const earlier =
+    load.earlier ?? (await loadStates(database.pool, source.name, { stream: load.stream.name, file: load.file }));
   let identity: Identity = { sha256: '', bytes: 0 };
   const read: Reader = async function* identified(encoder) {
     const hash = createHash('sha256');

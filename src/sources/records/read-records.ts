@@ -1,50 +1,45 @@
-import { isLosslessNumber, stringify } from 'lossless-json';
-import type { Batch, Reject, RowEncoder } from '../../warehouse/bronze/row-encoder.ts';
-import { LIMITS } from '../formats/limits.ts';
-import { flatten, TooDeep } from './flatten.ts';
+import { stringify } from 'lossless-json';
+import type { Batch, Field, Reject, RowEncoder } from '../../warehouse/bronze/row-encoder.ts';
+import { type Cells, Flattener, UnfitRecord } from './flatten.ts';
 
 /** A parsed record with its line, or its position where there are no lines; or one that could not be parsed. */
-export type Entry = { line: number; record: unknown } | Reject;
+export type Entry = { line: number; record: unknown; leading?: Cells } | Reject;
+
+export interface RecordLayout {
+  /** Columns that come before the records' own. Each entry has their cells as its `leading`. */
+  leading?: Field[];
+  fieldOf?: (path: string) => Field;
+}
 
 /** Encodes pages of records whose fields may differ. A field becomes a column when it is first seen. */
-export async function* readRecords(pages: AsyncIterable<Entry[]>, encoder: RowEncoder): AsyncGenerator<Batch> {
-  const columns = new Set<string>();
+export async function* readRecords(
+  pages: AsyncIterable<Entry[]>,
+  encoder: RowEncoder,
+  { leading = [], fieldOf = (label) => ({ label }) }: RecordLayout = {},
+): AsyncGenerator<Batch> {
+  const flattener = new Flattener();
   for await (const page of pages) {
-    const rows: [line: number, cells: Map<string, string | null>][] = [];
+    const rows: [line: number, cells: Cells][] = [];
     for (const entry of page) {
       if ('reason' in entry) {
         encoder.reject(entry.line, entry.raw, entry.reason);
         continue;
       }
-      const cells = cellsOf(entry.record, columns);
-      if (typeof cells === 'string') encoder.reject(entry.line, stringify(entry.record) ?? '', cells);
-      else rows.push([entry.line, cells]);
+      try {
+        const cells = flattener.flatten(entry.record);
+        rows.push([entry.line, entry.leading ? entry.leading.concat(cells) : cells]);
+      } catch (error) {
+        if (!(error instanceof UnfitRecord)) throw error;
+        encoder.reject(entry.line, stringify(entry.record) ?? '', error.message);
+      }
     }
-    if (columns.size > encoder.fields.length) encoder.fields = [...columns].map((path) => ({ label: path }));
-    const paths = [...columns];
-    for (const [line, cells] of rows)
-      encoder.addValues(
-        line,
-        paths.map((path) => cells.get(path) ?? null),
-      );
+    const width = leading.length + flattener.paths.length;
+    if (rows.length > 0 && width > encoder.fields.length)
+      encoder.fields = [...leading, ...flattener.paths.map(fieldOf)];
+    for (const [line, cells] of rows) {
+      for (let column = 0; column < width; column++) cells[column] ??= null;
+      encoder.addValues(line, cells);
+    }
     yield encoder.take();
-  }
-}
-
-/** Adds the record's new fields to `columns`, or else says why it cannot be a row. */
-function cellsOf(record: unknown, columns: Set<string>): Map<string, string | null> | string {
-  const isObject = typeof record === 'object' && record !== null && !Array.isArray(record) && !isLosslessNumber(record);
-  try {
-    const cells = flatten(isObject ? record : { value: record });
-    const added = [...cells.keys()].filter((path) => !columns.has(path));
-    if (added.some((path) => path.includes('\0')))
-      return 'The name of a field holds a NUL, which Postgres cannot store.';
-    if (columns.size + added.length > LIMITS.columns)
-      return `Its fields would make more than ${LIMITS.columns} columns, which is the limit.`;
-    for (const path of added) columns.add(path);
-    return cells;
-  } catch (error) {
-    if (error instanceof TooDeep) return error.message;
-    throw error;
   }
 }

@@ -1,0 +1,95 @@
+import type { Interval } from '../../definitions/common.ts';
+import type { StreamRef } from '../../definitions/nodes.ts';
+import type { TableSpec } from '../../definitions/table.ts';
+import { unique } from '../../platform/collections.ts';
+import { namesFor } from '../../sql/name-registry.ts';
+import type { Field } from '../../warehouse/bronze/row-encoder.ts';
+import { columnScope } from '../../warehouse/bronze/streams.ts';
+import type { RecordStream } from '../records/extract-records.ts';
+import { cellOf } from '../records/flatten.ts';
+import { type Entry, readRecords } from '../records/read-records.ts';
+import type { SourceContext } from '../source.ts';
+import { HttpClient } from './client.ts';
+import { walkPages } from './paging.ts';
+import type { HttpSource, Item } from './schema.ts';
+import { targetOf, templateValues } from './templates.ts';
+
+/** The source's one stream: all pages of all items, in order. */
+export function httpStream(
+  { database, source: { name, spec } }: SourceContext<HttpSource>,
+  interval: Interval | undefined,
+  signal?: AbortSignal,
+): RecordStream {
+  const items = spec.for_each ?? [{}];
+  // With an id of its own, an item's field and a record's field of one name become two columns.
+  const leading = unique(items.flatMap(Object.keys)).map((label) => ({ label, id: `for_each:${label}` }));
+  let fields: Field[] = [];
+  let calls = 0;
+
+  async function* pages(client: HttpClient): AsyncGenerator<Entry[]> {
+    const walks = items.map(
+      (item) => () => oneAhead(walkPages(client, spec, targetOf(spec, templateValues(spec, item, interval)))),
+    );
+    const started = walks.splice(0, spec.concurrency ?? 4).map((start) => start());
+    let line = 0;
+    for (const item of items) {
+      const cells = leading.map(({ label }) => cellOf(item[label]));
+      for await (const records of started.shift()!)
+        yield records.map((record) => ({ line: ++line, record, leading: cells }));
+      if (walks.length > 0) started.push(walks.shift()!());
+    }
+  }
+
+  return {
+    name,
+    interval,
+    async *read(encoder) {
+      const client = new HttpClient(name, spec, signal);
+      try {
+        yield* readRecords(pages(client), encoder, { leading });
+        fields = encoder.fields;
+      } finally {
+        calls = client.calls;
+        await client.close();
+      }
+    },
+    apiCalls: () => calls,
+    async defaults(stream: StreamRef): Promise<Omit<TableSpec, 'from'> | undefined> {
+      if (spec.key) return { key: spec.key };
+      if (spec.mode !== 'merge') return {};
+      const key = naturalKey(spec, items, fields);
+      return key && { key: await namesFor(database, columnScope(stream), key) };
+    },
+  };
+}
+
+/** What tells the items apart, and the record's id, or the time that parallel arrays run along. */
+function naturalKey({ layout }: HttpSource, items: Item[], fields: Field[]): Field[] | undefined {
+  const own = (layout === 'columns' ? ['id', 'time', 'timestamp', 'date'] : ['id'])
+    .map((name) => fields.find(({ id, label }) => !id && label === name))
+    .find(Boolean);
+  if (!own) return undefined;
+  const key: Field[] = [];
+  for (const field of fields.filter(({ id }) => id)) {
+    key.push(field);
+    if (new Set(items.map((item) => JSON.stringify(key.map(({ label }) => item[label])))).size === items.length) break;
+  }
+  return [...key, own];
+}
+
+/** Starts at once, and fetches each page while the one before is being stored. */
+function oneAhead<Page>(pages: AsyncGenerator<Page>): AsyncIterable<Page> {
+  const fetchNext = (): Promise<IteratorResult<Page>> => {
+    const next = pages.next();
+    // It is awaited later, or never if another item fails first.
+    next.catch(() => undefined);
+    return next;
+  };
+  let next = fetchNext();
+  return (async function* ahead() {
+    for (let page = await next; !page.done; page = await next) {
+      next = fetchNext();
+      yield page.value;
+    }
+  })();
+}

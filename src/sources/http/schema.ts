@@ -1,0 +1,74 @@
+import Type, { type Static, type TSchema, type TUnsafe } from 'typebox';
+import { Closed, ColumnName, Mode, OneOrMore } from '../../definitions/common.ts';
+import { Duration } from '../../definitions/duration.ts';
+import { Credential } from '../../definitions/secrets.ts';
+
+const Scalar = Type.Union([Type.String(), Type.Number(), Type.Boolean()], {
+  description: 'A text, a number or a boolean.',
+});
+const Parameter = (description: string): Type.TString => Type.String({ minLength: 1, description });
+const JsonPath = (description: string): Type.TString => Type.String({ description: `A JSONPath. ${description}` });
+
+function Dictionary<Value extends TSchema>(value: Value, description: string): TUnsafe<Record<string, Static<Value>>> {
+  return Type.Unsafe({ type: 'object', additionalProperties: value, description });
+}
+
+const Paging = Closed(
+  {
+    kind: Type.Enum(['cursor', 'offset', 'page', 'link'], { type: 'string' }),
+    param: Type.Optional(Parameter('The query parameter for the cursor, offset or page. By default, the kind’s name.')),
+    next: Type.Optional(JsonPath('Where the next cursor is. For link, the next URL, if it is not in a Link header.')),
+    start: Type.Optional(Type.Integer({ minimum: 0, description: 'The first page or offset. By default 1 and 0.' })),
+    has_more: Type.Optional(JsonPath('A value that is false on the last page.')),
+    total: Type.Optional(JsonPath('The number of records on all pages together.')),
+    max_pages: Type.Optional(Type.Integer({ minimum: 1, description: 'Past this the run fails. By default 10,000.' })),
+  },
+  { title: 'HttpPaging' },
+);
+export type Paging = Static<typeof Paging>;
+
+export const HttpSource = Closed(
+  {
+    kind: Type.Literal('http'),
+    url: Type.String({
+      minLength: 1,
+      description: 'It, `query` and `headers` may hold {{item.…}} and {{interval.…}}.',
+    }),
+    query: Type.Optional(
+      Dictionary(OneOrMore(Scalar, 'A value, or a list of them for a repeated parameter.'), 'Query parameters.'),
+    ),
+    headers: Type.Optional(Dictionary(Scalar, 'Request headers. They are sent only to the host of `url`.')),
+    auth: Type.Optional(Closed({ user: Type.String(), password: Credential('For Basic authentication.') })),
+    for_each: Type.Optional(
+      Type.Array(Dictionary(Scalar, 'An item. Its fields become columns.'), {
+        minItems: 1,
+        maxItems: 10_000,
+        uniqueItems: true,
+        description: 'The request is made once for each item.',
+      }),
+    ),
+    records: Type.Optional(JsonPath('Where the records are. By default $, the whole reply.')),
+    layout: Type.Optional(
+      Type.Enum(['rows', 'columns'], { type: 'string', description: 'columns: an object of parallel arrays.' }),
+    ),
+    paging: Type.Optional(Paging),
+    mode: Type.Optional(Mode),
+    key: Type.Optional(OneOrMore(ColumnName, 'The column, or the columns, that identify a row.')),
+    lookback: Type.Optional(Duration('Each interval starts this much earlier, for data that is revised later.')),
+    rate_limit: Type.Optional(
+      Type.String({
+        pattern: '^[1-9]\\d{0,5}/(s|m|h)$',
+        description: 'A number of requests, such as 5/s, 600/m or 900/h.',
+      }),
+    ),
+    concurrency: Type.Optional(
+      Type.Integer({ minimum: 1, maximum: 32, description: 'How many items are asked for at once. By default 4.' }),
+    ),
+    retries: Type.Optional(Type.Integer({ minimum: 0, maximum: 20, description: 'For each request. By default 4.' })),
+    timeout: Type.Optional(Duration('For one request, with its body. By default 60s.')),
+    deadline: Type.Optional(Duration('For all the requests of one attempt at a run. By default 1h.')),
+  },
+  { title: 'HttpSource', description: 'A JSON API. It is one stream, named after the source.' },
+);
+export type HttpSource = Static<typeof HttpSource>;
+export type Item = NonNullable<HttpSource['for_each']>[number];
