@@ -18,6 +18,8 @@ export interface RowRule extends RuleBase {
   when: string;
   /** For a failed cast: the SQL for the cell's text in bronze. */
   raw?: string;
+  /** Only cells that the source itself calls faulty can fail this cast, so a failure is no sign of a bad load. */
+  isForeseen?: boolean;
 }
 
 export interface UniqueRule extends RuleBase {

@@ -2,6 +2,7 @@ import type { SourceSpec } from '../definitions/common.ts';
 import { withSecrets } from '../definitions/secrets.ts';
 import type { Definition } from '../definitions/store.ts';
 import type { Database } from '../platform/database.ts';
+import { airtable } from './airtable/index.ts';
 import { files } from './files/index.ts';
 import { http } from './http/index.ts';
 import type { SourceContext, SourceKind } from './source.ts';
@@ -10,6 +11,7 @@ import { upload } from './upload/index.ts';
 export const SOURCE_KINDS: Record<string, SourceKind> = {
   files,
   upload,
+  airtable,
   http,
 };
 

@@ -747,6 +747,51 @@ export interface components {
              */
             delimiter?: "," | ";" | "\t" | "|";
         };
+        /**
+         * AirtableSourceState
+         * @description An Airtable base. Each table is a stream, and so is each pair of link fields.
+         */
+        AirtableSourceState: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name: string;
+            project: string | null;
+            /** @constant */
+            kind: "airtable";
+            /** @description The id in the base’s address: app and 14 letters or digits. */
+            base: string;
+            /**
+             * Format: password
+             * @description A personal access token with data.records:read, schema.bases:read and, best, webhook:manage. Best given as ${secret:NAME}.
+             */
+            token: string;
+            /** @description Names or ids. By default, every table. */
+            tables?: string[];
+            /**
+             * @description How a sync finds what changed. webhook, the default, falls back to modified_time.
+             * @enum {string}
+             */
+            changes?: "webhook" | "modified_time" | "full";
+            /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. How often everything is read. By default 24h. */
+            reconcile_every?: string;
+            on_drift?: {
+                /** @enum {string} */
+                added?: "accept" | "ignore" | "block";
+                /** @enum {string} */
+                missing?: "block" | "accept";
+            };
+            /** @description Stop once Cupel has made this many calls to the base in a calendar month. */
+            max_calls_per_month?: number;
+            rate_limit?: {
+                /** @description Airtable allows 5, which is the default. */
+                per_second?: number;
+                /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. How long to stay silent after a 429. Airtable asks for 30s, which is the default. */
+                penalty?: string;
+            };
+            /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. For one call, with its body. By default 60s. */
+            timeout?: string;
+            /** @description The API’s address, starting with http:// or https://. */
+            endpoint?: string;
+        };
         /** HttpPaging */
         HttpPaging: {
             /** @enum {string} */
@@ -897,6 +942,50 @@ export interface components {
             delimiter?: "," | ";" | "\t" | "|";
         };
         /**
+         * AirtableSourceCreation
+         * @description An Airtable base. Each table is a stream, and so is each pair of link fields.
+         */
+        AirtableSourceCreation: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name: string;
+            /** @constant */
+            kind: "airtable";
+            /** @description The id in the base’s address: app and 14 letters or digits. */
+            base: string;
+            /**
+             * Format: password
+             * @description A personal access token with data.records:read, schema.bases:read and, best, webhook:manage. Best given as ${secret:NAME}.
+             */
+            token: string;
+            /** @description Names or ids. By default, every table. */
+            tables?: string[];
+            /**
+             * @description How a sync finds what changed. webhook, the default, falls back to modified_time.
+             * @enum {string}
+             */
+            changes?: "webhook" | "modified_time" | "full";
+            /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. How often everything is read. By default 24h. */
+            reconcile_every?: string;
+            on_drift?: {
+                /** @enum {string} */
+                added?: "accept" | "ignore" | "block";
+                /** @enum {string} */
+                missing?: "block" | "accept";
+            };
+            /** @description Stop once Cupel has made this many calls to the base in a calendar month. */
+            max_calls_per_month?: number;
+            rate_limit?: {
+                /** @description Airtable allows 5, which is the default. */
+                per_second?: number;
+                /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. How long to stay silent after a 429. Airtable asks for 30s, which is the default. */
+                penalty?: string;
+            };
+            /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. For one call, with its body. By default 60s. */
+            timeout?: string;
+            /** @description The API’s address, starting with http:// or https://. */
+            endpoint?: string;
+        };
+        /**
          * HttpSourceCreation
          * @description A JSON API. It is one stream, named after the source.
          */
@@ -1008,6 +1097,50 @@ export interface components {
              * @enum {string}
              */
             delimiter?: "," | ";" | "\t" | "|";
+        };
+        /**
+         * AirtableSourceReplacement
+         * @description An Airtable base. Each table is a stream, and so is each pair of link fields.
+         */
+        AirtableSourceReplacement: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name?: string;
+            /** @constant */
+            kind: "airtable";
+            /** @description The id in the base’s address: app and 14 letters or digits. */
+            base: string;
+            /**
+             * Format: password
+             * @description A personal access token with data.records:read, schema.bases:read and, best, webhook:manage. Best given as ${secret:NAME}.
+             */
+            token: string;
+            /** @description Names or ids. By default, every table. */
+            tables?: string[];
+            /**
+             * @description How a sync finds what changed. webhook, the default, falls back to modified_time.
+             * @enum {string}
+             */
+            changes?: "webhook" | "modified_time" | "full";
+            /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. How often everything is read. By default 24h. */
+            reconcile_every?: string;
+            on_drift?: {
+                /** @enum {string} */
+                added?: "accept" | "ignore" | "block";
+                /** @enum {string} */
+                missing?: "block" | "accept";
+            };
+            /** @description Stop once Cupel has made this many calls to the base in a calendar month. */
+            max_calls_per_month?: number;
+            rate_limit?: {
+                /** @description Airtable allows 5, which is the default. */
+                per_second?: number;
+                /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. How long to stay silent after a 429. Airtable asks for 30s, which is the default. */
+                penalty?: string;
+            };
+            /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. For one call, with its body. By default 60s. */
+            timeout?: string;
+            /** @description The API’s address, starting with http:// or https://. */
+            endpoint?: string;
         };
         /**
          * HttpSourceReplacement
@@ -1690,6 +1823,48 @@ export interface components {
             delimiter?: "," | ";" | "\t" | "|";
         };
         /**
+         * AirtableSource
+         * @description An Airtable base. Each table is a stream, and so is each pair of link fields.
+         */
+        AirtableSource: {
+            /** @constant */
+            kind: "airtable";
+            /** @description The id in the base’s address: app and 14 letters or digits. */
+            base: string;
+            /**
+             * Format: password
+             * @description A personal access token with data.records:read, schema.bases:read and, best, webhook:manage. Best given as ${secret:NAME}.
+             */
+            token: string;
+            /** @description Names or ids. By default, every table. */
+            tables?: string[];
+            /**
+             * @description How a sync finds what changed. webhook, the default, falls back to modified_time.
+             * @enum {string}
+             */
+            changes?: "webhook" | "modified_time" | "full";
+            /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. How often everything is read. By default 24h. */
+            reconcile_every?: string;
+            on_drift?: {
+                /** @enum {string} */
+                added?: "accept" | "ignore" | "block";
+                /** @enum {string} */
+                missing?: "block" | "accept";
+            };
+            /** @description Stop once Cupel has made this many calls to the base in a calendar month. */
+            max_calls_per_month?: number;
+            rate_limit?: {
+                /** @description Airtable allows 5, which is the default. */
+                per_second?: number;
+                /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. How long to stay silent after a 429. Airtable asks for 30s, which is the default. */
+                penalty?: string;
+            };
+            /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. For one call, with its body. By default 60s. */
+            timeout?: string;
+            /** @description The API’s address, starting with http:// or https://. */
+            endpoint?: string;
+        };
+        /**
          * HttpSource
          * @description A JSON API. It is one stream, named after the source.
          */
@@ -1894,7 +2069,7 @@ export interface components {
             /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
             project?: string;
             sources?: {
-                [key: string]: components["schemas"]["FilesSource"] | components["schemas"]["UploadSource"] | components["schemas"]["HttpSource"];
+                [key: string]: components["schemas"]["FilesSource"] | components["schemas"]["UploadSource"] | components["schemas"]["AirtableSource"] | components["schemas"]["HttpSource"];
             };
             tables?: {
                 [key: string]: components["schemas"]["TableSpec"];
@@ -2182,7 +2357,7 @@ export interface operations {
                 };
                 content: {
                     "application/json": {
-                        items: (components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"] | components["schemas"]["HttpSourceState"])[];
+                        items: (components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"] | components["schemas"]["AirtableSourceState"] | components["schemas"]["HttpSourceState"])[];
                         next_cursor: string | null;
                     };
                 };
@@ -2213,7 +2388,7 @@ export interface operations {
                  *       "kind": "upload"
                  *     }
                  */
-                "application/json": components["schemas"]["FilesSourceCreation"] | components["schemas"]["UploadSourceCreation"] | components["schemas"]["HttpSourceCreation"];
+                "application/json": components["schemas"]["FilesSourceCreation"] | components["schemas"]["UploadSourceCreation"] | components["schemas"]["AirtableSourceCreation"] | components["schemas"]["HttpSourceCreation"];
             };
         };
         responses: {
@@ -2223,7 +2398,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"] | components["schemas"]["HttpSourceState"];
+                    "application/json": components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"] | components["schemas"]["AirtableSourceState"] | components["schemas"]["HttpSourceState"];
                 };
             };
             /** @description An error. */
@@ -2258,7 +2433,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"] | components["schemas"]["HttpSourceState"];
+                    "application/json": components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"] | components["schemas"]["AirtableSourceState"] | components["schemas"]["HttpSourceState"];
                 };
             };
             /** @description An error. */
@@ -2292,7 +2467,7 @@ export interface operations {
                  *       "kind": "upload"
                  *     }
                  */
-                "application/json": components["schemas"]["FilesSourceReplacement"] | components["schemas"]["UploadSourceReplacement"] | components["schemas"]["HttpSourceReplacement"];
+                "application/json": components["schemas"]["FilesSourceReplacement"] | components["schemas"]["UploadSourceReplacement"] | components["schemas"]["AirtableSourceReplacement"] | components["schemas"]["HttpSourceReplacement"];
             };
         };
         responses: {
@@ -2302,7 +2477,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"] | components["schemas"]["HttpSourceState"];
+                    "application/json": components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"] | components["schemas"]["AirtableSourceState"] | components["schemas"]["HttpSourceState"];
                 };
             };
             /** @description Default Response */
@@ -2311,7 +2486,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"] | components["schemas"]["HttpSourceState"];
+                    "application/json": components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"] | components["schemas"]["AirtableSourceState"] | components["schemas"]["HttpSourceState"];
                 };
             };
             /** @description An error. */

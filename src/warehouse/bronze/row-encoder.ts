@@ -6,7 +6,13 @@ export interface Field extends Outsider {
   type?: string;
 }
 
-/** In a keyed stream, a row with any value in this column deletes the earlier rows of its key. */
+/** What a source that sends changes knows its records by. One record may have several rows. */
+export const RECORD_ID: Field & { name: string } = { name: '_record_id', label: 'Record id', type: 'text' };
+
+/**
+ * A load with this column holds changes: its rows replace all earlier rows of their `RECORD_ID`, and one with any
+ * value here replaces them with nothing.
+ */
 export const DELETED: Field & { name: string } = { name: '_deleted', label: '_deleted' };
 
 /** A row that could not be read. */

@@ -7,6 +7,7 @@ import type { BuildContext, Delta } from '../candidate.ts';
 import type { Publication } from '../publications.ts';
 import { compareDelta } from '../publish/difference.ts';
 import { IS_DELETION } from '../quality/flags.ts';
+import { hasChanges, isKeyedByRecord } from './changes.ts';
 import { planColumns, type SilverColumn } from './columns.ts';
 import { silverQuery } from './select.ts';
 import { finishStage, idsOf, type Staged, stageLoads } from './stage.ts';
@@ -24,6 +25,7 @@ export async function buildDelta(
 ): Promise<{ staged: Staged; delta: Delta } | undefined> {
   const { session, workspace, published } = context;
   if (!published || !context.onlyLoadsChanged || needsEveryRow(node)) return undefined;
+  if (hasChanges(loads) && !isKeyedByRecord(node)) return undefined;
   const plan = planDelta(node, published.loads, loads);
   if (!plan) return undefined;
 
@@ -32,6 +34,8 @@ export async function buildDelta(
   try {
     const staged = await stageLoads(context, node, columns, plan.unsettled, workspace.scratch(node.id, 'delta'));
     const isExact =
+      // A change that is set aside must still take its record's published row away.
+      !(hasChanges(loads) && staged.findings.quarantined > 0) &&
       (await hasPublishedShape(context, published, staged.table)) &&
       (await overlays(context, node, published, staged, plan.withdrawn));
     if (!isExact) {

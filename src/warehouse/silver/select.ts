@@ -9,16 +9,13 @@ import { bronzeTable } from '../bronze/streams.ts';
 import { FLAGS } from '../publications.ts';
 import { flagsExpression } from '../quality/flags.ts';
 import { castOf, holdsValue, isVerified, rawText } from '../values/cast.ts';
+import { hasChanges, isStanding } from './changes.ts';
 import type { SilverColumn, Supply } from './columns.ts';
 
 export interface SilverQuery {
   sql: string;
   /** One for each column whose cast may fail. */
   castRules: RowRule[];
-}
-
-export function hasDeletions(loads: Load[]): boolean {
-  return loads.some((load) => load.columns.some(({ name }) => name === DELETED.name));
 }
 
 export function inLoads(ids: number[]): string {
@@ -59,18 +56,19 @@ export function silverQuery(node: TableNode, planned: SilverColumn[], loads: Loa
       action: 'flag',
       when: `_failed_${index} IS NOT NULL`,
       raw: rawText(raw),
+      isForeseen: unverified.every(({ column: cell }) => cell.type === type),
       complaint: `has a ${column.name} that cannot be read as ${type}`,
     });
   }
 
-  if (hasDeletions(loads)) {
+  if (hasChanges(loads)) {
     cast.push(DELETED.name);
     shaped.push(DELETED.name);
   }
 
   // OFFSET 0 keeps Postgres from repeating an expression wherever its result is used.
   const typed = `SELECT ${[...cast, '_load_id', '_line'].join(', ')} FROM ${relation(bronzeTable(node.stream))}
-                 WHERE ${inLoads(loadIds)} ${castRules.length > 0 ? 'OFFSET 0' : ''}`;
+                 WHERE ${inLoads(loadIds)} AND ${isStanding(node, loads)} ${castRules.length > 0 ? 'OFFSET 0' : ''}`;
   const own = ident(splitName(node.id).name);
   const isDistinct = node.spec.distinct === true;
   // The earliest load and line of identical rows, packed into one number so that one min() finds both.
@@ -81,7 +79,7 @@ export function silverQuery(node: TableNode, planned: SilverColumn[], loads: Loa
 
   const rules: Rule[] = [...castRules, ...node.rules];
   // A flag marks a deletion until it has won or lost its key.
-  const flags = hasDeletions(loads)
+  const flags = hasChanges(loads)
     ? `CASE WHEN ${DELETED.name} IS NULL THEN ${flagsExpression(rules)} ELSE '{${DELETED.name}}' END`
     : flagsExpression(rules);
   const service = new Map([[FLAGS, flags]]);

@@ -11,9 +11,10 @@ import { inPublishedOrder, SERVICE_COLUMNS } from '../publications.ts';
 import { Findings } from '../quality/findings.ts';
 import { flagAgainstOwnRows, flagOrphans, IS_DELETION } from '../quality/flags.ts';
 import { addPrimaryKey, tryConstraint } from '../quality/keys.ts';
+import { hasChanges, isStanding } from './changes.ts';
 import type { SilverColumn } from './columns.ts';
 import { deduplicate, duplicateKeyRule } from './deduplicate.ts';
-import { hasDeletions, inLoads, silverQuery } from './select.ts';
+import { inLoads, silverQuery } from './select.ts';
 
 /** Some loads of a stream, refined into a table with one row for each key. */
 export interface Staged {
@@ -21,6 +22,7 @@ export interface Staged {
   loads: Load[];
   findings: Findings;
   rules: Rule[];
+  /** Those whose failures count toward `max_rejected`. */
   castRules: Rule[];
   read: number;
   /** The rows that the rules saw: those read, less the repeats that `distinct` took. */
@@ -47,7 +49,7 @@ export async function stageLoads(
   );
   const judged = await write(session, `${createTableClause(published)} ${relation(table)} AS ${sql}`);
   await session.query(`ANALYZE ${relation(table)}`);
-  const read = await countRead(session, node, loads, judged);
+  const { read, standing } = await countRead(session, node, loads, judged);
 
   const rules = [
     ...castRules,
@@ -68,18 +70,18 @@ export async function stageLoads(
     loads,
     findings,
     rules,
-    castRules,
+    castRules: castRules.filter((rule) => !rule.isForeseen),
     read,
     judged,
-    duplicates: read - judged + losses.duplicates,
-    superseded: losses.superseded,
+    duplicates: standing - judged + losses.duplicates,
+    superseded: read - standing + losses.superseded,
   };
 }
 
 /** Takes the deletions out, and notes what is wrong with the rows that are left. */
 export async function finishStage(context: BuildContext, node: TableNode, staged: Staged): Promise<void> {
   const { table, loads, findings } = staged;
-  if (hasDeletions(loads))
+  if (hasChanges(loads))
     staged.superseded += await write(context.session, `DELETE FROM ${relation(table)} WHERE ${IS_DELETION}`);
   if (await flagAgainstOwnRows(context, node, table)) await findings.quarantine();
   await findings.collectFlagged();
@@ -90,13 +92,23 @@ export function idsOf(loads: Load[]): number[] {
   return loads.map((load) => load.id);
 }
 
+interface Counts {
+  read: number;
+  /** Those read that no later change replaces. */
+  standing: number;
+}
+
 /** Confirms that bronze still holds every row that its loads put there. */
-async function countRead(session: Session, node: TableNode, loads: Load[], built: number): Promise<number> {
+async function countRead(session: Session, node: TableNode, loads: Load[], built: number): Promise<Counts> {
   const bronze = bronzeTable(node.stream);
   const landed = sum(loads.map((load) => load.rows_loaded));
-  const counting = `SELECT count(*)::float8 AS read FROM ${relation(bronze)} WHERE ${inLoads(idsOf(loads))}`;
-  const read = node.spec.distinct ? (await selectOne<{ read: number }>(session, counting)).read : built;
-  if (read === landed) return read;
+  const counting = `SELECT count(*)::float8 AS read, count(*) FILTER (WHERE ${isStanding(node, loads)})::float8 AS standing
+                    FROM ${relation(bronze)} WHERE ${inLoads(idsOf(loads))}`;
+  const { read, standing } =
+    node.spec.distinct || hasChanges(loads)
+      ? await selectOne<Counts>(session, counting)
+      : { read: built, standing: built };
+  if (read === landed) return { read, standing };
   throw new CupelError(
     'check_failed',
     `${bronze} holds ${read} rows of the current loads, but ${landed} were landed: it was changed by hand. ` +

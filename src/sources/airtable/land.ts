@@ -1,0 +1,44 @@
+import type { StreamRef } from '../../definitions/nodes.ts';
+import type { Landed } from '../../warehouse/bronze/land.ts';
+import { DELETED, type Reader } from '../../warehouse/bronze/row-encoder.ts';
+import { landRecords } from '../records/land-records.ts';
+import type { Extraction, SourceContext } from '../source.ts';
+import type { Reading } from './changes.ts';
+import type { AirtableStream, Row } from './streams.ts';
+
+/** The name of the load that a complete walk gives. Loads of changes lie on top of it until the next. */
+export const ALL_RECORDS = 'all records';
+/** Few enough that encoding them does not make another table's call late. */
+const BATCH_ROWS = 200;
+
+export function landReading(
+  context: SourceContext,
+  extraction: Extraction,
+  ref: StreamRef,
+  stream: AirtableStream,
+  reading: Reading,
+): Promise<Landed | { id: number }> {
+  const read: Reader = async function* encoded(encoder) {
+    encoder.fields = reading.isComplete ? stream.fields : [...stream.fields, DELETED];
+    let line = 0;
+    for (const row of rowsOf(stream, reading)) {
+      encoder.addValues(++line, row);
+      if (line % BATCH_ROWS === 0) yield encoder.take();
+    }
+    yield encoder.take();
+  };
+  const file = reading.isComplete ? ALL_RECORDS : `changes at ${new Date().toISOString()}`;
+  return landRecords(context, extraction, { stream: ref, file, read });
+}
+
+function* rowsOf(stream: AirtableStream, { isComplete, records, deleted }: Reading): Generator<Row> {
+  const deletion = (id: string): Row => [id, ...stream.fields.slice(1).map(() => null), 'true'];
+  // Airtable's order is arbitrary. In ours, a table that did not change is recognised and not stored again.
+  for (const record of records.toSorted((a, b) => (a.id < b.id ? -1 : 1))) {
+    const rows = stream.rowsOf(record);
+    if (isComplete) yield* rows;
+    else if (rows.length === 0) yield deletion(record.id);
+    else yield* rows.map((row) => [...row, null]);
+  }
+  yield* deleted.map(deletion);
+}
