@@ -4,12 +4,15 @@ import type { TSchema } from 'typebox';
 import { faultsOf } from '../definitions/validate.ts';
 import { CupelError, faultError } from '../platform/errors.ts';
 import type { Service } from '../runs/service.ts';
+import { DataServer } from '../serving/data-server.ts';
 import type { App } from './app.ts';
 import { addGraphql } from './graphql/index.ts';
+import { opensSocket } from './graphql/subscriptions.ts';
 import { authenticate } from './keys.ts';
 import { addOpenApi } from './openapi.ts';
 import { sendProblem } from './problems.ts';
 import { auditRoutes } from './rest/audit.ts';
+import { dataRoutes } from './rest/data.ts';
 import { definitionRoutes } from './rest/definitions.ts';
 import { destinationRoutes } from './rest/destinations.ts';
 import { projectRoutes } from './rest/projects.ts';
@@ -19,7 +22,7 @@ import { secretRoutes } from './rest/secrets.ts';
 import { sourceRoutes } from './rest/sources.ts';
 
 /** These say nothing about the data. Every other route needs a key, whenever it was added. */
-const OPEN_ROUTES = /^\/(docs(\/.*)?|openapi\.json|healthz)$/;
+const OPEN_ROUTES = /^\/((docs|graphiql)(\/.*)?|openapi\.json|healthz)$/;
 const JSON_BODY_LIMIT = 8 * 2 ** 20;
 
 export async function buildApi(service: Service): Promise<App> {
@@ -42,7 +45,7 @@ export async function buildApi(service: Service): Promise<App> {
   });
   app.decorateRequest('actor', '');
   app.addHook('onRequest', async (request) => {
-    if (request.url !== '/' && !OPEN_ROUTES.test(request.routeOptions.url ?? ''))
+    if (request.url !== '/' && !OPEN_ROUTES.test(request.routeOptions.url ?? '') && !opensSocket(request))
       request.actor = await authenticate(service, request.headers);
   });
 
@@ -62,7 +65,9 @@ export async function buildApi(service: Service): Promise<App> {
   runRoutes(app, service);
   backfillRoutes(app, service);
   auditRoutes(app, service);
-  await addGraphql(app, service);
+  const data = dataServerOf(app, service);
+  dataRoutes(app, data);
+  await addGraphql(app, service, data);
   return app;
 }
 
@@ -80,6 +85,13 @@ function useOwnSchemas(app: App): void {
   app.addContentTypeParser<string>('application/json', { parseAs: 'string' }, (request, body, done) =>
     body === '' ? done(null, undefined) : void parseJson(request, body, done),
   );
+}
+
+/** Made on first use, so that the routes can be described without a database. */
+function dataServerOf(app: App, service: Service): () => DataServer {
+  let server: DataServer | undefined;
+  app.addHook('onClose', async () => server?.close());
+  return () => (server ??= new DataServer(service));
 }
 
 function endWaitsOnClose(app: App): void {

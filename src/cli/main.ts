@@ -36,6 +36,13 @@ program
   .action((query, options) => exitWith(async () => (await import('./sql.ts')).sqlCommand(query, options)));
 
 program
+  .command('reader')
+  .description('make a read-only SQL login for a BI tool, or give it a new password')
+  .argument('<name>', 'the name of the login')
+  .option('--drop', 'remove it instead')
+  .action((name, options) => exitWith(async () => (await import('./reader.ts')).readerCommand(name, options)));
+
+program
   .command('doctor')
   .description('check the database, paths, sources and destinations, and say how to fix each problem')
   .argument('[path]', 'a project to check too')

@@ -83,6 +83,6 @@ function intervalOption({ start, end }: RunOptions): Pick<RunRequest, 'interval'
   return { interval: { start: instant('--start', start), end: instant('--end', end) } };
 }
 
-function localActor(): string {
+export function localActor(): string {
   return process.env.USER ? `cli:${process.env.USER}` : 'cli';
 }

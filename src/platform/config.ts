@@ -13,6 +13,10 @@ export interface Config {
   fileRoots: string[];
   /** How many steps this process runs at once, each on its own connection. */
   concurrency: number;
+  /** How long a query of the data API may run, and how long it may wait for a connection. */
+  queryTimeoutSeconds: number;
+  /** The memory for its cached answers. */
+  cacheMegabytes: number;
   logLevel: string | undefined;
   /** For stored secrets. Without it, one is made and kept in `home`. */
   encryptionKey: string | undefined;
@@ -43,6 +47,8 @@ export function readConfig(env: NodeJS.ProcessEnv): Config {
       .filter(Boolean)
       .map((root) => path.resolve(root)),
     concurrency: wholeNumber(env, 'CUPEL_CONCURRENCY', 1, 64) ?? Math.min(Math.max(availableParallelism(), 2), 8),
+    queryTimeoutSeconds: wholeNumber(env, 'CUPEL_QUERY_TIMEOUT', 1, 3600) ?? 30,
+    cacheMegabytes: wholeNumber(env, 'CUPEL_CACHE_MB', 0, 2048) ?? 64,
     logLevel,
     encryptionKey: env.CUPEL_ENCRYPTION_KEY || undefined,
     secrets: Object.fromEntries(

@@ -147,7 +147,7 @@ export class Database {
   }
 }
 
-function createPool(options: pg.ClientConfig, max: number): pg.Pool {
+export function createPool(options: pg.ClientConfig, max: number): pg.Pool {
   const pool = new pg.Pool({ ...options, max, idleTimeoutMillis: 60_000 });
   // A broken connection fails its query and leaves the pool. Unheard, these events would end the process.
   pool.on('error', () => undefined);

@@ -3,6 +3,7 @@ import { redact } from './secrets/redact.ts';
 /** Every error code that callers can meet, with its HTTP status. Codes are stable; messages are not. */
 export const ERROR_STATUS = {
   invalid_request: 400,
+  too_costly: 400,
   unauthorized: 401,
   path_not_allowed: 403,
   address_not_allowed: 403,
@@ -12,6 +13,7 @@ export const ERROR_STATUS = {
   in_use: 409,
   run_finished: 409,
   idempotency_conflict: 409,
+  stale_cursor: 409,
   too_large: 413,
   unsupported_media_type: 415,
   invalid_definition: 422,
@@ -33,6 +35,8 @@ export const ERROR_STATUS = {
   table_busy: 503,
   run_lost: 503,
   database_unavailable: 503,
+  readers_busy: 503,
+  query_timeout: 504,
 } as const;
 
 export type ErrorCode = keyof typeof ERROR_STATUS;

@@ -2,6 +2,8 @@ import type { Config } from './config.ts';
 
 export interface DatabaseServer {
   url: string;
+  /** Known only for the private server. */
+  superuserUrl?: string;
   /** Call once this process has closed its connections. */
   release(): Promise<void>;
 }

@@ -41,7 +41,7 @@ export function planRun({ definitions, graph }: Snapshot, { sources, select }: R
 }
 
 /** Whether a node can change although its definition and inputs have not. `repeatable` is by function name. */
-export function isUnpredictable(node: GraphNode, repeatable: Map<string, boolean>): boolean {
+export function isUnpredictable(node: Pick<GraphNode, 'userSql'>, repeatable: Map<string, boolean>): boolean {
   return [...node.userSql.values()].some(
     ({ readsClock, relations, functions }) =>
       readsClock ||

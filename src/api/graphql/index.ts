@@ -1,24 +1,71 @@
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import { type ExecutionResult, validate } from 'graphql';
 import mercurius from 'mercurius';
+import { LIMITS } from '../../query/data/limits.ts';
 import type { Service } from '../../runs/service.ts';
+import type { DataServer } from '../../serving/data-server.ts';
 import type { App } from '../app.ts';
+import { isNotModified } from '../etag.ts';
+import { authenticate } from '../keys.ts';
 import { sendProblem } from '../problems.ts';
+import { Answers } from './data/answers.ts';
+import { withTables } from './data/extend.ts';
 import { formatErrors, refusalsIn } from './errors.ts';
+import { addGraphiql } from './graphiql.ts';
+import { MOST_TOKENS, rootFieldLimit } from './limits.ts';
 import { readFixedSchema, RESOLVER_MODULES } from './schema.ts';
+import { socketGuard } from './subscriptions.ts';
 
-export async function addGraphql(app: App, service: Service): Promise<void> {
+export async function addGraphql(app: App, service: Service, data: () => DataServer): Promise<void> {
+  let shapes: string | undefined;
   await app.register(mercurius, {
     schema: await readFixedSchema(),
-    subscription: true,
-    errorFormatter: ({ data, errors }) => ({
-      statusCode: 200,
-      response: { data: data ?? null, errors: formatErrors(errors, app.log) },
-    }),
-    // A refused key or a malformed request is a problem like any other.
-    errorHandler: (error, _request, reply) => {
-      const refusals = refusalsIn(error);
-      if (!refusals) return void sendProblem(reply, error);
-      void reply.code(error.statusCode ?? 400).send({ errors: formatErrors(refusals, reply.log) });
+    queryDepth: LIMITS.depth,
+    validationRules: [rootFieldLimit],
+    graphql: { parseOptions: { maxTokens: MOST_TOKENS } },
+    subscription: { onConnect: socketGuard(service), maxPayload: 16 * 1024 },
+    async context(request, reply) {
+      // It may have announced a WebSocket, and then not have opened one.
+      request.actor ||= await authenticate(service, request.headers);
+      const published = await data().current();
+      if (shapes !== published.shapes) app.graphql.replaceSchema(withTables(fixed, published.tables.values()));
+      shapes = published.shapes;
+      const answers = new Answers(data(), published);
+      void reply
+        .type('application/json; charset=utf-8')
+        .serializer((result: ExecutionResult | string) =>
+          typeof result === 'string' ? result : answers.serialize(result),
+        );
+      return { answers };
     },
+    additionalRouteOptions: { onSend: tagAnswer, errorHandler } as object,
+    errorFormatter: ({ data: partial, errors }) => ({
+      statusCode: 200,
+      response: { data: partial ?? null, errors: formatErrors(errors, app.log) },
+    }),
+    errorHandler: false,
   });
   for (const resolversOf of RESOLVER_MODULES) app.graphql.defineResolvers(resolversOf(service));
+  const fixed = app.graphql.schema;
+  // mercurius validates only what comes over HTTP.
+  app.graphql.addHook('preSubscriptionExecution', async (schema, document) => {
+    const [error] = validate(schema, document);
+    if (error) throw error;
+  });
+  addGraphiql(app);
+}
+
+/** A refused key or a malformed request is a problem like any other. */
+function errorHandler(error: Error & { statusCode?: number }, _request: FastifyRequest, reply: FastifyReply): void {
+  const refusals = refusalsIn(error);
+  if (!refusals) return void sendProblem(reply, error);
+  const body = JSON.stringify({ errors: formatErrors(refusals, reply.log) });
+  void reply
+    .code(error.statusCode ?? 400)
+    .type('application/json')
+    .send(body);
+}
+
+async function tagAnswer({ method }: FastifyRequest, reply: FastifyReply, body: string): Promise<string | null> {
+  return method !== 'POST' && reply.statusCode === 200 && isNotModified(reply, body) ? null : body;
 }

@@ -670,6 +670,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/data/{schema}/{table}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read rows or aggregates of a published table, as JSON or CSV
+         * @description Any parameter of the form `column.comparison=value` is a filter too, as in `status.eq=delivered`, `price.gte=100` or `product.category.in=toys,books`.
+         */
+        get: operations["readData"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
 }
 export type webhooks = Record<string, never>;
 export interface components {
@@ -878,7 +898,7 @@ export interface components {
             title: string;
             status: number;
             /** @enum {string} */
-            code: "invalid_request" | "unauthorized" | "path_not_allowed" | "address_not_allowed" | "not_found" | "already_exists" | "owned_by_project" | "in_use" | "run_finished" | "idempotency_conflict" | "too_large" | "unsupported_media_type" | "invalid_definition" | "path_not_found" | "unreadable_file" | "secret_unavailable" | "source_refused" | "destination_refused" | "undeliverable" | "sql_error" | "check_failed" | "shape_conflict" | "cancelled" | "invalid_setting" | "internal" | "source_unavailable" | "destination_unavailable" | "file_changed" | "table_busy" | "run_lost" | "database_unavailable";
+            code: "invalid_request" | "too_costly" | "unauthorized" | "path_not_allowed" | "address_not_allowed" | "not_found" | "already_exists" | "owned_by_project" | "in_use" | "run_finished" | "idempotency_conflict" | "stale_cursor" | "too_large" | "unsupported_media_type" | "invalid_definition" | "path_not_found" | "unreadable_file" | "secret_unavailable" | "source_refused" | "destination_refused" | "undeliverable" | "sql_error" | "check_failed" | "shape_conflict" | "cancelled" | "invalid_setting" | "internal" | "source_unavailable" | "destination_unavailable" | "file_changed" | "table_busy" | "run_lost" | "database_unavailable" | "readers_busy" | "query_timeout";
             detail: string;
             errors?: {
                 path: string;
@@ -4623,6 +4643,84 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["Load"];
                 };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    readData: {
+        parameters: {
+            query?: {
+                /** @description Columns, as in `order_id,category:product.category`. By default `*`: all but the service columns. */
+                select?: string;
+                /** @description A filter in JSON, as GraphQL takes it: `{"or":[{"price":{"gt":100}},{"status":{"is_null":true}}]}`. */
+                where?: string;
+                /** @description Columns and time buckets, as in `product.category,month:purchased_at.month`. */
+                group_by?: string;
+                /** @description As in `count,revenue:sum.price`, with count, count_distinct, sum, avg, min and max. */
+                aggregate?: string;
+                /** @description For time buckets, such as America/Sao_Paulo. UTC by default. */
+                time_zone?: string;
+                /** @description As in `price.desc,order_id`, with asc, desc, asc_nulls_first and desc_nulls_last. */
+                order_by?: string;
+                /** @description For JSON at most 10000, and by default 100 rows or 10000 groups. CSV has every row by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+                /** @description Also count the rows of all pages. */
+                total_count?: boolean;
+                /** @description Decimals and 64-bit integers as JSON numbers, not strings. */
+                numbers?: boolean;
+                /** @description By default json, unless Accept is text/csv. */
+                format?: "json" | "csv";
+                /** @description Unless false, CSV text that a spreadsheet would run gets a leading apostrophe. */
+                escape_formulas?: boolean;
+                /** @description Start CSV with the mark by which Excel recognises UTF-8. */
+                bom?: boolean;
+            };
+            header?: never;
+            path: {
+                /** @example gold */
+                schema: "silver" | "gold";
+                /**
+                 * @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long.
+                 * @example example_countries
+                 */
+                table: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The rows. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: {
+                            [key: string]: unknown;
+                        }[];
+                        next_cursor: string | null;
+                        total_count?: number;
+                    };
+                    "text/csv": string;
+                };
+            };
+            /** @description The answer still has the ETag given in If-None-Match. */
+            304: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description An error. */
             default: {

@@ -4,6 +4,13 @@ import { relation } from '../../sql/quote.ts';
 const GRANT = `format('GRANT %s%s ON %s TO %s%s', privilege_type, on_column, name,
   CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END, CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END)`;
 
+/** Until the transaction ends. Publishes share the lock; who grants on all tables at once must have it alone. */
+export async function lockGrants(session: Session, mode: 'shared' | 'alone'): Promise<void> {
+  await session.query(
+    `SELECT pg_advisory_xact_lock${mode === 'shared' ? '_shared' : ''}(hashtextextended('grants', 0))`,
+  );
+}
+
 /** Statements that give a relation's grants to its successor, which has `columns`. */
 export async function grantsOn(session: Session, node: string, columns: string[]): Promise<string[]> {
   const rows = await select<{ statement: string }>(

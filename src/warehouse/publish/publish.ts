@@ -11,7 +11,7 @@ import { logChanges } from './change-log.ts';
 import { clearWay } from './clear-way.ts';
 import { addForeignKeys, dropForeignKeys, syncIndexes, wantedForeignKeys } from './constraints.ts';
 import { applyRows } from './difference.ts';
-import { defaultGrants } from './grants.ts';
+import { defaultGrants, lockGrants } from './grants.ts';
 import { alterColumns, defineView, moveIn, rewriteTable, setComments } from './relations.ts';
 import { isMovedIn, type Release } from './release.ts';
 
@@ -41,6 +41,7 @@ export async function publish(session: Session, work: Publish): Promise<void> {
     if (attempt > 0) await sleep(PAUSE_MS);
     try {
       return await transaction(session, async () => {
+        await lockGrants(session, 'shared');
         await session.query(`SET LOCAL lock_timeout = ${wait}`);
         await changeRelations(session, work);
         await session.query('SET LOCAL lock_timeout = 0');

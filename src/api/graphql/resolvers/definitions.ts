@@ -17,7 +17,7 @@ export const DEFINITION_FIELDS = KINDS.map(
   }`,
 ).join('\n');
 
-const STATE_KEYS = Object.keys({ ...ownership, ...relationState });
+const STATE_KEYS = [...Object.keys({ ...ownership, ...relationState }), 'paused'];
 const Registration = Type.Object({
   name: Name,
   spec: specSchema<SourceSpec>('source'),

@@ -1,0 +1,57 @@
+import type { Link, Table } from '../../../query/data/table.ts';
+import { bucketsOf, labelOf, type Term } from '../../../query/data/terms.ts';
+import { shorten } from '../../../sql/naming.ts';
+
+/** A GraphQL field that leads to the rows of a table. */
+export interface Entrance {
+  yields: 'page' | 'aggregate' | 'row';
+  table: Table;
+  link?: Link;
+}
+
+export const LAYER_TYPES: Record<string, string> = { silver: 'Silver', gold: 'Gold' };
+
+/** Table names are in lower case, so a suffix in upper case cannot be mistaken for part of one. */
+export function typeOf({ schema, name }: Table): string {
+  return `${LAYER_TYPES[schema]}_${name}`;
+}
+
+export function layerEntrances(tables: Table[]): Map<string, Entrance> {
+  const entrances = new Map(tables.map((table): [string, Entrance] => [table.name, { yields: 'page', table }]));
+  for (const table of tables) {
+    addDerived(entrances, `${table.name}_aggregate`, { yields: 'aggregate', table });
+    if (table.key.length > 0 && table.key.every(({ kind }) => kind.operators.includes('eq')))
+      addDerived(entrances, `${table.name}_by_key`, { yields: 'row', table });
+  }
+  return entrances;
+}
+
+export function linkEntrances({ links, fields }: Table): Map<string, Entrance> {
+  const entrances = new Map<string, Entrance>();
+  for (const link of links.values())
+    entrances.set(link.name, { yields: link.isMany ? 'page' : 'row', table: link.target, link });
+  for (const link of links.values()) {
+    if (!link.isMany) continue;
+    addDerived(entrances, shorten(`${link.name}_aggregate`), { yields: 'aggregate', table: link.target, link }, fields);
+  }
+  return entrances;
+}
+
+/** What a table can be grouped by, such as `status`, `purchased_at__month` and `product__category`. */
+export function groupTerms(table: Table): Map<string, Term> {
+  const parents = [...table.links.values()].filter(({ isMany }) => !isMany);
+  const columns = [[], ...parents.map((link) => [link])].flatMap((via) =>
+    [...(via[0]?.target ?? table).fields.values()].map((field) => ({ via, field })),
+  );
+  const buckets = columns.flatMap((term) => bucketsOf(term.field.kind).map((bucket) => ({ ...term, bucket })));
+  const terms = new Map<string, Term>();
+  for (const term of [...columns, ...buckets]) addDerived(terms, shorten(labelOf(term, '__')), term);
+  return terms;
+}
+
+/** A name that the user gave wins over one that is made up here. */
+function addDerived<Item>(items: Map<string, Item>, wanted: string, item: Item, taken?: Map<string, unknown>): void {
+  let name = wanted;
+  while (items.has(name) || taken?.has(name)) name += '_';
+  items.set(name, item);
+}

@@ -1,0 +1,101 @@
+import { condition } from '../../../query/data/filter.ts';
+import type { Measure } from '../../../query/data/kinds.ts';
+import { COSTS, LIMITS } from '../../../query/data/limits.ts';
+import { Page } from '../../../query/data/page.ts';
+import { Rows, type RowsRequest } from '../../../query/data/rows.ts';
+import { type Row, Scope } from '../../../query/data/scope.ts';
+import { jsonObject, jsonValue, type Statement } from '../../../query/data/statement.ts';
+import type { Table } from '../../../query/data/table.ts';
+import type { Term } from '../../../query/data/terms.ts';
+import { groupOrdering, type ListArguments, rowOrdering } from './arguments.ts';
+import { type Entrance, groupTerms, linkEntrances } from './fields.ts';
+import type { Selection } from './selection.ts';
+
+const WORDS = { size: 'first', cursor: 'after' };
+const TOO_MANY_GROUPS = `There are over ${LIMITS.page} groups. Narrow the query, take the top ones with \`first\`, or export CSV from /v1/data.`;
+
+const entrancesOf = remembered(linkEntrances);
+const groupsOf = remembered(groupTerms);
+
+/** Turns a selection, however deep, into one SQL expression for its JSON. `times` is how often it may be repeated. */
+export class Planner {
+  readonly #statement: Statement;
+  readonly #asNumbers: boolean;
+
+  constructor(statement: Statement, asNumbers: boolean) {
+    this.#statement = statement;
+    this.#asNumbers = asNumbers;
+  }
+
+  enter({ yields, table, link }: Entrance, selection: Selection, times = 1, origin?: Row): string {
+    const within = link && origin && { origin, link };
+    if (yields === 'page') return this.#page(table, selection, times, within);
+    if (yields === 'aggregate') return this.#aggregate(table, selection, times, within);
+    this.#statement.spend(COSTS.lookup);
+    const scope = new Scope(this.#statement, table);
+    const key = Object.entries(selection.arguments<object>()).map(([name, eq]) => [name, { eq }]);
+    const match = within
+      ? scope.reachedFrom(within.origin, within.link)
+      : condition(scope, Object.fromEntries(key), selection.name);
+    return `(SELECT ${this.#row(table, scope, selection, times)} FROM ${scope.from()} WHERE ${match})`;
+  }
+
+  #page(table: Table, selection: Selection, times: number, within: RowsRequest['within']): string {
+    const { where, order_by, first, after } = selection.arguments<ListArguments>();
+    const orderBy = (order_by ?? []).map((entry) => rowOrdering(table, entry));
+    const rows = new Rows(this.#statement, table, { where, orderBy, within });
+    const page = new Page(rows, first, after, WORDS);
+    return page.wrap(
+      this.#object(selection, times, (part) => {
+        if (part.name === 'nodes') return page.list(this.#row(table, rows, part, times * page.size));
+        if (part.name === 'total_count') return rows.count();
+        return this.#object(part, times, ({ name }) => (name === 'end_cursor' ? page.endCursor() : page.hasMore()));
+      }),
+    );
+  }
+
+  #aggregate(table: Table, selection: Selection, times: number, within: RowsRequest['within']): string {
+    const { where, order_by, group_by, time_zone, first } = selection.arguments<ListArguments>();
+    const groups = groupsOf(table);
+    const groupBy = (group_by ?? []).map((name) => groups.get(name)!);
+    const orderBy = (order_by ?? []).map((entry) => groupOrdering(table, groups, entry));
+    const rows = new Rows(this.#statement, table, { where, orderBy, groupBy, timeZone: time_zone, within });
+    const page = new Page(rows, first, undefined, WORDS);
+    if (typeof first !== 'number') page.refuseMore(TOO_MANY_GROUPS);
+    const each = times * (groupBy.length > 0 ? (first ?? LIMITS.defaultPage) : 1);
+    const shown = (term: Term): string => jsonValue(rows.term(term), this.#asNumbers);
+    const group = this.#object(selection, each, (part) => {
+      if (part.name === 'count') return shown({ via: [], measure: 'count' });
+      return this.#object(part, each, ({ name }) =>
+        shown(
+          part.name === 'keys'
+            ? groups.get(name)!
+            : { via: [], field: table.fields.get(name)!, measure: part.name as Measure },
+        ),
+      );
+    });
+    return page.wrap(page.list(group));
+  }
+
+  #row(table: Table, row: Row, selection: Selection, times: number): string {
+    return this.#object(selection, times, (part) => {
+      const field = table.fields.get(part.name);
+      if (field) return jsonValue(row.value(field), this.#asNumbers);
+      return this.enter(entrancesOf(table).get(part.name)!, part, times, row);
+    });
+  }
+
+  #object(selection: Selection, times: number, sqlOf: (part: Selection) => string): string {
+    return jsonObject(
+      selection.children().map(([alias, part]) => {
+        this.#statement.spend(times + COSTS.mention);
+        return [alias, part.name === '__typename' ? `'${part.owner.name}'::text` : sqlOf(part)];
+      }),
+    );
+  }
+}
+
+function remembered<Result>(compute: (table: Table) => Result): (table: Table) => Result {
+  const results = new WeakMap<Table, Result>();
+  return (table) => results.get(table) ?? results.set(table, compute(table)).get(table)!;
+}

@@ -1,0 +1,119 @@
+import { kindOfMeasure, MEASURES, type Operator, VALUE_KINDS, type ValueKind } from '../../../query/data/kinds.ts';
+import { LIMITS } from '../../../query/data/limits.ts';
+import type { Table } from '../../../query/data/table.ts';
+import { kindOfTerm } from '../../../query/data/terms.ts';
+import { type Entrance, groupTerms, LAYER_TYPES, layerEntrances, linkEntrances, typeOf } from './fields.ts';
+
+/** The types of the published tables, by layer, as an extension of the fixed schema. */
+export function dataSdl(layers: Map<string, Table[]>): string {
+  const parts = [...layers].flatMap(([layer, tables]) => [
+    `extend type Query {
+      "The published tables of ${layer}. With \`numbers\`, decimals and 64-bit integers are JSON numbers, not strings."
+      ${layer}(numbers: Boolean): ${LAYER_TYPES[layer]}
+    }`,
+    block(`type ${LAYER_TYPES[layer]}`, [...layerEntrances(tables)].map(entranceSdl)),
+    ...tables.flatMap((table) => [rowSdl(table), aggregateSdl(table)]),
+  ]);
+  return [...Object.values(VALUE_KINDS).map(filterSdl), ...parts].join('\n');
+}
+
+function block(head: string, lines: string[]): string {
+  return `${head} {\n${lines.join('\n')}\n}`;
+}
+
+function described(comment: string | undefined, sdl: string): string {
+  return comment ? `${JSON.stringify(comment)} ${sdl}` : sdl;
+}
+
+function filterSdl({ name, scalar, operators }: ValueKind): string {
+  const special: Partial<Record<Operator, string>> = {
+    in: `[${scalar}!]`,
+    not_in: `[${scalar}!]`,
+    is_null: 'Boolean',
+    has: 'String',
+  };
+  return block(
+    `input ${name}Filter`,
+    operators.map((operator) => `${operator}: ${special[operator] ?? scalar}`),
+  );
+}
+
+function entranceSdl([name, { yields, table, link }]: [string, Entrance]): string {
+  const type = typeOf(table);
+  if (yields === 'page') {
+    const paging = `first: Int = ${LIMITS.defaultPage}, after: String`;
+    return described(
+      table.comment,
+      `${name}(where: ${type}_Where, order_by: [${type}_Order!], ${paging}): ${type}_Page!`,
+    );
+  }
+  if (yields === 'aggregate') {
+    const grouping = `group_by: [${type}_Group!], time_zone: String, order_by: [${type}_AggregateOrder!]`;
+    return `${name}(where: ${type}_Where, ${grouping}, first: Int): [${type}_Aggregate!]!`;
+  }
+  const key = table.key.map((field) => `${field.name}: ${field.kind.scalar}!`).join(', ');
+  return link ? `${name}: ${type}` : `${name}(${key}): ${type}`;
+}
+
+function rowSdl(table: Table): string {
+  const type = typeOf(table);
+  const fields = [...table.fields.values()];
+  const links = [...table.links.values()];
+  return [
+    block(described(table.comment, `type ${type}`), [
+      ...fields.map((field) => {
+        const isRequired = !table.isView && table.key.includes(field);
+        return described(field.comment, `${field.name}: ${field.kind.scalar}${isRequired ? '!' : ''}`);
+      }),
+      ...[...linkEntrances(table)].map(entranceSdl),
+    ]),
+    block(`type ${type}_Page`, [`nodes: [${type}!]!`, 'page_info: PageInfo!', '"Of all pages." total_count: Int!']),
+    block(`input ${type}_Where`, [
+      ...fields.map(({ name, kind }) => `${name}: ${kind.name}Filter`),
+      ...links.map(({ name, target, isMany }) =>
+        described(isMany ? 'At least one of them matches.' : undefined, `${name}: ${typeOf(target)}_Where`),
+      ),
+      `and: [${type}_Where!] or: [${type}_Where!] not: ${type}_Where`,
+    ]),
+    block(`input ${type}_Order`, [
+      ...fields.map(({ name }) => `${name}: SortDirection`),
+      ...links.filter(({ isMany }) => !isMany).map(({ name, target }) => `${name}: ${typeOf(target)}_Order`),
+    ]),
+  ].join('\n');
+}
+
+function aggregateSdl(table: Table): string {
+  const type = typeOf(table);
+  const groups = [...groupTerms(table)];
+  const measures = MEASURES.map((measure) => ({
+    measure,
+    name: `${type}_${measure.toUpperCase()}`,
+    lines: [...table.fields.values()].flatMap(({ name, kind }) => {
+      const result = kindOfMeasure(measure, kind);
+      return result ? `${name}: ${result.scalar}` : [];
+    }),
+  })).filter(({ lines }) => lines.length > 0);
+  return [
+    block(
+      `enum ${type}_Group`,
+      groups.map(([name]) => name),
+    ),
+    block(
+      `type ${type}_Keys`,
+      groups.map(([name, term]) => `${name}: ${kindOfTerm(term).scalar}`),
+    ),
+    block(
+      `input ${type}_KeysOrder`,
+      groups.map(([name]) => `${name}: SortDirection`),
+    ),
+    ...measures.map(({ name, lines }) => block(`type ${name}`, lines)),
+    block(`type ${type}_Aggregate`, [
+      `keys: ${type}_Keys! count: Int!`,
+      ...measures.map(({ measure, name }) => `${measure}: ${name}!`),
+    ]),
+    block(`input ${type}_AggregateOrder`, [
+      `keys: ${type}_KeysOrder count: SortDirection`,
+      ...measures.map(({ measure }) => `${measure}: ${type}_Order`),
+    ]),
+  ].join('\n');
+}

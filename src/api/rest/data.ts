@@ -1,0 +1,124 @@
+import { Readable } from 'node:stream';
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import Type, { type TOptional, type TString } from 'typebox';
+import { Closed } from '../../definitions/common.ts';
+import { listOf } from '../../platform/collections.ts';
+import { csvQuery, jsonQuery } from '../../query/data/flat.ts';
+import { badRequest } from '../../query/data/kinds.ts';
+import { LIMITS } from '../../query/data/limits.ts';
+import { pageParameters } from '../../query/paging.ts';
+import { PageOf } from '../../query/schemas.ts';
+import { type DataServer, keyOf } from '../../serving/data-server.ts';
+import { tableNamed } from '../../serving/published.ts';
+import { SERVICE_COLUMNS } from '../../warehouse/publications.ts';
+import type { App } from '../app.ts';
+import { isNotModified } from '../etag.ts';
+import { EXAMPLES, nameParameter } from './examples.ts';
+
+/** An export holds a connection, and a lock that a change of shape waits for. */
+const STALLED_MS = 60_000;
+const BOM = Buffer.from('\uFEFF');
+
+const text = (description: string): TOptional<TString> => Type.Optional(Type.String({ description }));
+const DataQuery = Closed(
+  {
+    select: text('Columns, as in `order_id,category:product.category`. By default `*`: all but the service columns.'),
+    where: text('A filter in JSON, as GraphQL takes it: `{"or":[{"price":{"gt":100}},{"status":{"is_null":true}}]}`.'),
+    group_by: text('Columns and time buckets, as in `product.category,month:purchased_at.month`.'),
+    aggregate: text('As in `count,revenue:sum.price`, with count, count_distinct, sum, avg, min and max.'),
+    time_zone: text('For time buckets, such as America/Sao_Paulo. UTC by default.'),
+    order_by: text('As in `price.desc,order_id`, with asc, desc, asc_nulls_first and desc_nulls_last.'),
+    limit: Type.Optional(
+      Type.Integer({
+        minimum: 1,
+        maximum: Number.MAX_SAFE_INTEGER,
+        description: `For JSON at most ${LIMITS.page}, and by default ${LIMITS.defaultPage} rows or ${LIMITS.page} groups. CSV has every row by default.`,
+      }),
+    ),
+    cursor: pageParameters.cursor,
+    total_count: Type.Optional(Type.Boolean({ description: 'Also count the rows of all pages.' })),
+    numbers: Type.Optional(Type.Boolean({ description: 'Decimals and 64-bit integers as JSON numbers, not strings.' })),
+    format: Type.Optional(
+      Type.Enum(['json', 'csv'], { type: 'string', description: 'By default json, unless Accept is text/csv.' }),
+    ),
+    escape_formulas: Type.Optional(
+      Type.Boolean({ description: 'Unless false, CSV text that a spreadsheet would run gets a leading apostrophe.' }),
+    ),
+    bom: Type.Optional(Type.Boolean({ description: 'Start CSV with the mark by which Excel recognises UTF-8.' })),
+  },
+  { patternProperties: { '\\.': {} } },
+);
+
+const DataPage = Closed({
+  ...PageOf(Type.Object({}, { additionalProperties: true })).properties,
+  total_count: Type.Optional(Type.Integer()),
+});
+
+const schema = {
+  tags: ['data'],
+  operationId: 'readData',
+  summary: 'Read rows or aggregates of a published table, as JSON or CSV',
+  description:
+    'Any parameter of the form `column.comparison=value` is a filter too, as in `status.eq=delivered`, `price.gte=100` or `product.category.in=toys,books`.',
+  params: Type.Object({
+    schema: Type.Enum(['silver', 'gold'], { type: 'string', examples: ['gold'] }),
+    table: nameParameter(EXAMPLES.model.name).properties.name,
+  }),
+  querystring: DataQuery,
+  response: {
+    200: {
+      description: 'The rows.',
+      content: { 'application/json': { schema: DataPage }, 'text/csv': { schema: Type.String() } },
+    },
+    304: Type.Null({ description: 'The answer still has the ETag given in If-None-Match.' }),
+  },
+};
+
+export function dataRoutes(app: App, data: () => DataServer): void {
+  // The schema refuses it too, but cannot say how to mend it.
+  const preValidation = async ({ params, query }: FastifyRequest): Promise<void> => {
+    const stray = Object.keys(query as object).find((key) => !key.includes('.') && !(key in DataQuery.properties));
+    const { schema: layer, table } = params as Record<string, string>;
+    if (stray && (await data().current()).tables.get(`${layer}.${table}`)?.fields.has(stray))
+      throw badRequest(stray, `A filter names its comparison, as in ${stray}.eq=value.`);
+  };
+  app.get('/v1/data/:schema/:table', { schema, preValidation }, async ({ params, query, headers }, typedReply) => {
+    const reply = (typedReply as FastifyReply).header('vary', 'accept');
+    const published = await data().current();
+    const table = tableNamed(published, `${params.schema}.${params.table}`);
+    const comparisons = Object.entries(query).flatMap(([name, values]) =>
+      name.includes('.') ? listOf(values as string).map((value): [string, string] => [name, value]) : [],
+    );
+    const request = { ...query, comparisons };
+
+    if ((query.format ?? (headers.accept?.startsWith('text/csv') ? 'csv' : 'json')) === 'json') {
+      const [body = ''] = await data().answer(published, jsonQuery(table, request, SERVICE_COLUMNS));
+      return isNotModified(reply, body) ? reply.send() : reply.type('application/json').send(body);
+    }
+
+    const copy = csvQuery(table, request, SERVICE_COLUMNS);
+    const key = keyOf(published, copy);
+    if (key && isNotModified(reply, `${key} ${query.bom}`)) return reply.send();
+    return sendCsv(reply, table.name, data().export(published, copy, reply.interrupted()), query.bom ?? false);
+  });
+}
+
+/** A failure after the first bytes breaks the connection, so that no client takes a part for the whole. */
+async function sendCsv(
+  reply: FastifyReply,
+  name: string,
+  chunks: AsyncGenerator<Buffer>,
+  hasBom: boolean,
+): Promise<FastifyReply> {
+  const first = await chunks.next().catch((error: unknown) => {
+    void reply.removeHeader('etag');
+    throw error;
+  });
+  const body = Readable.from(chunks, { objectMode: false });
+  if (!first.done) body.unshift(hasBom ? Buffer.concat([BOM, first.value]) : first.value);
+  reply.raw.setTimeout(STALLED_MS, () => reply.raw.destroy());
+  return reply
+    .type('text/csv; charset=utf-8')
+    .header('content-disposition', `attachment; filename="${name}.csv"`)
+    .send(body);
+}

@@ -1,0 +1,37 @@
+import { readConfig } from '../platform/config.ts';
+import { withConnection } from '../platform/connection.ts';
+import { locateDatabase } from '../platform/locate-database.ts';
+import { migrate } from '../platform/migrate.ts';
+import { dropReader, makeReader } from '../serving/readers.ts';
+import { EXIT } from './exit.ts';
+import { localActor } from './run.ts';
+import { alignColumns } from './terminal.ts';
+
+export async function readerCommand(name: string, { drop }: { drop?: boolean }): Promise<number> {
+  const config = readConfig(process.env);
+  const server = await locateDatabase(config);
+  try {
+    await withConnection(server.url, migrate);
+    if (drop) {
+      await dropReader(server, name, localActor());
+      console.log(`Dropped the reader ${name}.`);
+      return EXIT.succeeded;
+    }
+    const url = new URL(await makeReader(server, name, localActor()));
+    const details = [
+      ['  Host', url.hostname],
+      ['  Port', url.port || '5432'],
+      ['  Database', decodeURIComponent(url.pathname.slice(1))],
+      ['  User', name],
+      ['  Password', url.password],
+      ['  URL', url.href],
+    ];
+    console.log(`${name} can read silver and gold, including tables published later.`);
+    console.log(alignColumns(details, () => false).join('\n'));
+    console.log('The password is shown only this once. Run the command again for a new one.');
+    if (!config.databaseUrl) console.log('The private Postgres is up while `cupel serve` is.');
+    return EXIT.succeeded;
+  } finally {
+    await server.release();
+  }
+}

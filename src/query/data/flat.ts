@@ -1,0 +1,135 @@
+import { parse } from 'lossless-json';
+import { messageOf } from '../../platform/errors.ts';
+import { badRequest, type Measure, MEASURES, VALUE_KINDS } from './kinds.ts';
+import { type Direction, DIRECTIONS } from './ordering.ts';
+import { Page } from './page.ts';
+import { Rows } from './rows.ts';
+import { jsonObject, jsonValue, named, type Query, Statement, type Value } from './statement.ts';
+import type { Table } from './table.ts';
+import { type Term, termAt } from './terms.ts';
+
+/** A request for a flat table, as a URL can spell it. */
+export interface FlatRequest {
+  select?: string;
+  where?: string;
+  /** Such as `["product.category.eq", "toys"]`. */
+  comparisons: [string, string][];
+  group_by?: string;
+  aggregate?: string;
+  time_zone?: string;
+  order_by?: string;
+  limit?: number;
+  cursor?: string;
+  total_count?: boolean;
+  numbers?: boolean;
+  escape_formulas?: boolean;
+}
+
+type Output = [name: string, term: Term];
+
+const ALL_MEASURES: readonly string[] = ['count', ...MEASURES];
+const FORMULA_STARTS = Array.from('=+-@\t\r\n＝＋－＠', (character) => character.codePointAt(0)).join(', ');
+
+export function jsonQuery(table: Table, request: FlatRequest, serviceColumns: string[]): Query {
+  const { statement, rows, columns } = plan(table, request, serviceColumns);
+  const page = new Page(rows, request.limit, request.cursor, { size: 'limit', cursor: 'cursor' });
+  statement.spend(page.size * columns.length);
+  const item = jsonObject(columns.map(([name, value]) => [name, jsonValue(value, request.numbers ?? false)]));
+  const entries: [string, string][] = [
+    ['items', page.list(item)],
+    ['next_cursor', `CASE WHEN ${page.hasMore()} THEN ${page.endCursor()} END`],
+  ];
+  if (request.total_count) entries.push(['total_count', rows.count()]);
+  return statement.answer([page.wrap(jsonObject(entries))]);
+}
+
+export function csvQuery(table: Table, request: FlatRequest, serviceColumns: string[]): Query {
+  if (request.cursor !== undefined || request.total_count)
+    throw badRequest(request.total_count ? 'total_count' : 'cursor', 'CSV has no pages: it holds every row.');
+  const { statement, rows, columns } = plan(table, request, serviceColumns);
+  const cells = named(columns.map(([name, value]) => [name, csvCell(value, request.escape_formulas ?? true)]));
+  const query = `SELECT ${cells} FROM ${rows.subquery({ limit: request.limit })} ${rows.alias}`;
+  return statement.inlined(`COPY (${query}) TO STDOUT (FORMAT csv, HEADER)`);
+}
+
+function csvCell({ sql, kind }: Value, escapesFormulas: boolean): string {
+  if (kind === VALUE_KINDS.boolean) return `${sql}::text`;
+  if (kind === VALUE_KINDS.list) return `to_json(${sql})`;
+  if (!kind.isText || !escapesFormulas) return sql;
+  return `CASE WHEN ascii(${sql}::text) IN (${FORMULA_STARTS}) THEN '''' || ${sql}::text ELSE ${sql}::text END`;
+}
+
+function plan(
+  table: Table,
+  request: FlatRequest,
+  serviceColumns: string[],
+): { statement: Statement; rows: Rows; columns: [string, Value][] } {
+  const isGrouped = request.group_by !== undefined || request.aggregate !== undefined;
+  if (isGrouped && request.select !== undefined)
+    throw badRequest('select', 'The columns of an aggregate are those of group_by and aggregate. Leave select out.');
+  const columnsIn = (list: string[], place: string): Output[] =>
+    list.map((item) => outputOf(item, place, (path) => termAt(table, path, place)));
+  const groups = columnsIn(itemsOf(request.group_by), 'group_by');
+  const everything = [...table.fields.keys()].filter((name) => !serviceColumns.includes(name));
+  const outputs = isGrouped
+    ? [
+        ...groups,
+        ...itemsOf(request.aggregate ?? 'count').map((item) =>
+          outputOf(item, 'aggregate', (path) => measureAt(table, path)),
+        ),
+      ]
+    : columnsIn(
+        itemsOf(request.select ?? '*').flatMap((item) => (item === '*' ? everything : item)),
+        'select',
+      );
+  const repeated = outputs.find(([name], index) => outputs.findIndex(([other]) => other === name) < index);
+  if (repeated) throw badRequest(repeated[0], 'Two columns have this name. Rename one, as in name:column.');
+
+  const statement = new Statement();
+  const rows = new Rows(statement, table, {
+    where: filterOf(request),
+    orderBy: itemsOf(request.order_by).map((item) => orderingOf(table, item, outputs)),
+    groupBy: isGrouped ? groups.map(([, term]) => term) : undefined,
+    timeZone: request.time_zone,
+  });
+  return { statement, rows, columns: outputs.map(([name, term]) => [name, rows.term(term)]) };
+}
+
+function itemsOf(list: string | undefined): string[] {
+  return list?.split(',').map((item) => item.trim()) ?? [];
+}
+
+/** `path` or `name:path`. */
+function outputOf(item: string, place: string, termOf: (path: string[]) => Term): Output {
+  const [, name, path] = /^(?:([A-Za-z_]\w*):)?([^:]*)$/.exec(item) ?? [];
+  if (path === undefined) throw badRequest(place, `The name in "${item}" must be letters, digits and underscores.`);
+  return [name ?? path, termOf(path.split('.'))];
+}
+
+function measureAt(table: Table, [name = '', ...path]: string[]): Term {
+  if (!ALL_MEASURES.includes(name))
+    throw badRequest('aggregate', `"${name}" is not one of ${ALL_MEASURES.join(', ')}. Write it as in sum.price.`);
+  const measure = name as Measure;
+  return { ...(measure === 'count' && path.length === 0 ? { via: [] } : termAt(table, path, 'aggregate')), measure };
+}
+
+/** A column of the result, or else a path, and then perhaps a direction. */
+function orderingOf(table: Table, item: string, outputs: Output[]): [Term, Direction] {
+  const path = item.split('.');
+  const direction = path.length > 1 && Object.hasOwn(DIRECTIONS, path.at(-1)!) ? (path.pop() as Direction) : 'asc';
+  const output = outputs.find(([name]) => name === path.join('.'));
+  return [output?.[1] ?? termAt(table, path, 'order_by'), direction];
+}
+
+function filterOf({ where, comparisons }: FlatRequest): unknown {
+  const filters = comparisons.map(([name, text]) => {
+    const operand = /\.(not_)?in$/.test(name) ? text.split(',') : text;
+    return name.split('.').reduceRight<unknown>((inner, key) => ({ [key]: inner }), operand);
+  });
+  try {
+    if (where !== undefined) filters.unshift(parse(where));
+  } catch (error) {
+    throw badRequest('where', `It is not valid JSON: ${messageOf(error)}.`);
+  }
+  return filters.length === 1 ? filters[0] : { and: filters };
+}

@@ -1,0 +1,104 @@
+import { CupelError, type ErrorCode } from '../../platform/errors.ts';
+import { ident, literal } from '../../sql/quote.ts';
+import { badRequest, type ValueKind } from './kinds.ts';
+import { LIMITS } from './limits.ts';
+import type { Table } from './table.ts';
+
+/** A SQL expression. */
+export interface Value {
+  sql: string;
+  kind: ValueKind;
+}
+
+export interface Query {
+  text: string;
+  values: string[];
+  /** The ids of the tables it reads. */
+  reads: string[];
+}
+
+/** No name or text in SQL can hold a NUL, so it can mark the places of values. */
+// oxlint-disable-next-line no-control-regex
+const PLACEHOLDER = /\0(\d+)\0/g;
+const LONGEST_NAME = 63;
+
+/** Collects what the parts of one request share. They become one statement, and so read one snapshot. */
+export class Statement {
+  readonly #values: string[] = [];
+  readonly #reads = new Set<string>();
+  #aliases = 0;
+  #cost = 0;
+
+  alias(): string {
+    return `t${this.#aliases++}`;
+  }
+
+  read(table: Table): string {
+    this.#reads.add(table.id);
+    return table.sql;
+  }
+
+  /** It has no type of its own, and takes that of what it is compared with. */
+  parameter(text: string): string {
+    return `\0${this.#values.push(text) - 1}\0`;
+  }
+
+  spend(cost: number): void {
+    this.#cost += cost;
+    if (this.#cost <= LIMITS.cost) return;
+    throw new CupelError(
+      'too_costly',
+      `This request is past the cost limit of ${LIMITS.cost.toLocaleString('en-US')}, which is about rows × fields, with nested pages multiplying. Ask for smaller pages or fewer fields, or export CSV from /v1/data.`,
+    );
+  }
+
+  /** A query for one row, with the text of each of `parts`. */
+  answer(parts: string[]): Query {
+    const columns = parts.map((part, index) => `coalesce((${part})::text, 'null') AS c${index}`);
+    const bytes = parts.map((_part, index) => `octet_length(c${index})::bigint`).join(' + ');
+    const fits = refuseIf(
+      `${bytes} > ${LIMITS.answerMegabytes * 2 ** 20}`,
+      'too_costly',
+      `The answer would be over ${LIMITS.answerMegabytes} MB. Ask for smaller pages, or export CSV from /v1/data.`,
+    );
+    // Postgres refuses a value that the text does not use, so only those that made it in are numbered.
+    const numbers = new Map<string, number>();
+    const text = `SELECT * FROM (SELECT ${columns.join(', ')} OFFSET 0) answer WHERE ${fits}`.replace(
+      PLACEHOLDER,
+      (_match, index: string) => {
+        if (!numbers.has(index)) numbers.set(index, numbers.size + 1);
+        return `$${numbers.get(index)}`;
+      },
+    );
+    return { text, values: [...numbers.keys()].map((index) => this.#values[Number(index)]!), reads: [...this.#reads] };
+  }
+
+  /** For COPY, which takes no parameters. */
+  inlined(sql: string): Query {
+    const text = sql.replace(PLACEHOLDER, (_match, index: string) => literal(this.#values[Number(index)]!));
+    return { text, values: [], reads: [...this.#reads] };
+  }
+}
+
+/** A condition that is true, unless it ends the query with an error. */
+export function refuseIf(condition: string, code: ErrorCode, message: string): string {
+  return `CASE WHEN ${condition} THEN cupel.refuse('${code}', ${literal(message)}) ELSE true END`;
+}
+
+export function named(entries: [name: string, sql: string][]): string {
+  const columns = entries.map(([name, sql]) => {
+    // Postgres would cut it short.
+    if (name.length > LONGEST_NAME) throw badRequest(name, `Give it an alias of at most ${LONGEST_NAME} characters.`);
+    return `${sql} AS ${ident(name)}`;
+  });
+  return columns.join(', ');
+}
+
+/** Postgres writes the JSON, and it is passed on unparsed: no value goes through a double or a Date. */
+export function jsonObject(entries: [name: string, sql: string][]): string {
+  return `(SELECT row_to_json(o.*) FROM (SELECT ${named(entries)}) o)`;
+}
+
+export function jsonValue({ sql, kind }: Value, asNumbers: boolean): string {
+  return kind.isExact && !asNumbers ? `${sql}::text` : sql;
+}

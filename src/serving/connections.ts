@@ -1,0 +1,110 @@
+import type { Readable } from 'node:stream';
+import pg from 'pg';
+import { to as copyTo } from 'pg-copy-streams';
+import type { Config } from '../platform/config.ts';
+import { connectionOptions } from '../platform/connection.ts';
+import { createPool } from '../platform/database.ts';
+import { codeOf, CupelError, type ErrorCode, messageOf } from '../platform/errors.ts';
+import type { Query } from '../query/data/statement.ts';
+
+const QUERY_CONNECTIONS = 8;
+const EXPORT_CONNECTIONS = 4;
+/** An export may take this many times as long as a query. */
+const EXPORT_PATIENCE = 30;
+/** Postgres keeps a plan for each prepared statement, until the connection is replaced. */
+const MOST_PREPARED = 200;
+
+const REFUSED = 'CU000';
+const CANCELLED = '57014';
+/** Values that are out of range or malformed, unknown time zones and broken LIKE patterns. */
+const BAD_VALUE = /^22(00[378]|02[135]|P02)$/;
+
+/** The connections of readers. Runs use none of them, and exports none of those for queries. */
+export class ReadConnections {
+  /** For quick questions of Cupel's own, which must not wait behind slow readers. */
+  readonly own: pg.Pool;
+  readonly #queries: pg.Pool;
+  readonly #exports: pg.Pool;
+  readonly #seconds: number;
+  readonly #prepared = new WeakMap<pg.PoolClient, Set<string>>();
+
+  constructor(url: string, { queryTimeoutSeconds }: Config) {
+    const poolOf = (size: number, patience: number): pg.Pool => {
+      const statement_timeout = `${queryTimeoutSeconds * patience}s`;
+      const options = connectionOptions(url, { default_transaction_read_only: 'on', statement_timeout });
+      return createPool({ ...options, connectionTimeoutMillis: queryTimeoutSeconds * 1000 }, size);
+    };
+    this.#seconds = queryTimeoutSeconds;
+    this.own = createPool(connectionOptions(url), 2);
+    this.#queries = poolOf(QUERY_CONNECTIONS, 1);
+    this.#exports = poolOf(EXPORT_CONNECTIONS, EXPORT_PATIENCE);
+  }
+
+  /** Runs a query for one row, prepared under `name`. */
+  async ask(name: string, { text, values }: Query): Promise<string[]> {
+    const client = await this.#connect(this.#queries);
+    const prepared = this.#prepared.get(client) ?? new Set();
+    this.#prepared.set(client, prepared.add(name));
+    try {
+      return (await client.query<string[]>({ name, text, values, rowMode: 'array' })).rows[0]!;
+    } catch (error) {
+      throw explained(error, this.#seconds);
+    } finally {
+      client.release(prepared.size > MOST_PREPARED);
+    }
+  }
+
+  /** Yields the bytes of a COPY as fast as they are taken. */
+  async *copy({ text }: Query, signal: AbortSignal): AsyncGenerator<Buffer> {
+    const client = await this.#connect(this.#exports);
+    let stream: Readable | undefined;
+    // A backend notices a closed socket only when it next writes, which a slow sort puts off.
+    const stop = (): void => {
+      stream?.destroy(new CupelError('cancelled', 'The export was abandoned.'));
+      const { processID } = client as unknown as { processID: number };
+      this.own.query('SELECT pg_terminate_backend($1)', [processID]).catch(() => undefined);
+    };
+    let isComplete = false;
+    try {
+      if (signal.aborted) return;
+      signal.addEventListener('abort', stop);
+      stream = client.query(copyTo(text)).on('error', () => undefined);
+      yield* stream;
+      isComplete = !signal.aborted;
+    } catch (error) {
+      throw explained(error, this.#seconds * EXPORT_PATIENCE);
+    } finally {
+      signal.removeEventListener('abort', stop);
+      client.release(!isComplete);
+    }
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.#queries.end(), this.#exports.end()]);
+    await this.own.end();
+  }
+
+  async #connect(pool: pg.Pool): Promise<pg.PoolClient> {
+    try {
+      return await pool.connect();
+    } catch (error) {
+      // The pool gives this error no code.
+      if (!messageOf(error).startsWith('timeout exceeded')) throw error;
+      throw new CupelError(
+        'readers_busy',
+        `All ${pool.options.max} connections for such requests stayed busy for ${this.#seconds} s. Try again later.`,
+      );
+    }
+  }
+}
+
+function explained(error: unknown, seconds: number): unknown {
+  if (!(error instanceof pg.DatabaseError)) return error;
+  if (error.code === REFUSED) return new CupelError(error.detail as ErrorCode, error.message);
+  if (BAD_VALUE.test(codeOf(error) ?? '')) return new CupelError('invalid_request', `${error.message}.`);
+  if (error.code !== CANCELLED) return error;
+  return new CupelError(
+    'query_timeout',
+    `The query was stopped after ${seconds} s. Narrow it, give the table an index, or raise CUPEL_QUERY_TIMEOUT.`,
+  );
+}

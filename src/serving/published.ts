@@ -1,0 +1,67 @@
+import { readSnapshot } from '../definitions/snapshot.ts';
+import { isManaged } from '../definitions/nodes.ts';
+import type { Database } from '../platform/database.ts';
+import { CupelError } from '../platform/errors.ts';
+import { fingerprint } from '../platform/hash.ts';
+import { suggestion } from '../platform/wording.ts';
+import { type Outline, type Table, tablesOf } from '../query/data/table.ts';
+import { isUnpredictable } from '../runs/plan.ts';
+import { analyzeQuery } from '../sql/analyze.ts';
+import { repeatableFunctions } from '../sql/introspect.ts';
+import { type Publication, readPublications } from '../warehouse/publications.ts';
+
+/** What there is to read, at one moment. */
+export interface Published {
+  tables: Map<string, Table>;
+  /** Changes when `tables` would. */
+  shapes: string;
+  /** By table: what changes whenever its rows do. A view that can change by itself has none. */
+  versions: Map<string, string | undefined>;
+}
+
+export async function readPublished(database: Database): Promise<Published> {
+  const [all, { graph }] = await Promise.all([readPublications(database.pool), readSnapshot(database.catalog)]);
+  const publications = [...all.values()]
+    .filter(({ node, shape }) => isManaged(node.split('.')) && shape.columns.length > 0)
+    .toSorted((a, b) => (a.node < b.node ? -1 : 1));
+  const outlines = publications.map(({ node, shape: { kind, columns, key, comment } }): Outline => {
+    const references = (graph.nodes.get(node)?.rules ?? []).flatMap((rule) =>
+      rule.test === 'reference' ? [{ name: rule.name, columns: rule.columns, parent: rule.parent }] : [],
+    );
+    return { id: node, isView: kind === 'view', columns, key, comment, references };
+  });
+  return {
+    tables: tablesOf(outlines),
+    shapes: fingerprint(outlines),
+    versions: await versionsOf(database, publications),
+  };
+}
+
+export function tableNamed({ tables }: Published, id: string): Table {
+  const table = tables.get(id);
+  if (table) return table;
+  const advice = tables.size > 0 ? suggestion(id, [...tables.keys()]) : 'Nothing is published until a run succeeds.';
+  throw new CupelError('not_found', `There is no published table ${id}. ${advice}`);
+}
+
+/** Views are judged by the SQL that is published, as their definition may have changed or gone since. */
+async function versionsOf(database: Database, publications: Publication[]): Promise<Published['versions']> {
+  const views = new Map(
+    publications.flatMap(({ node, shape }) => (shape.kind === 'view' ? [[node, analyzeQuery(shape.sql!)]] : [])),
+  );
+  const calls = [...views.values()].flatMap(({ functions }) => functions);
+  const repeatable = await repeatableFunctions(database.pool, calls);
+  const own = new Map(publications.map(({ node, version }) => [node, version]));
+  const versions: Published['versions'] = new Map();
+  const versionOf = (node: string): string | undefined => {
+    if (versions.has(node)) return versions.get(node);
+    const sql = views.get(node);
+    const inputs = sql?.relations.map(({ parts }) => versionOf(parts.join('.'))) ?? [];
+    const drifts = sql && isUnpredictable({ userSql: new Map([['sql', sql]]) }, repeatable);
+    const parts = [own.get(node), ...inputs];
+    versions.set(node, drifts || parts.includes(undefined) ? undefined : fingerprint(parts).slice(0, 16));
+    return versions.get(node);
+  };
+  for (const { node } of publications) versionOf(node);
+  return versions;
+}
