@@ -5,6 +5,7 @@ CREATE TABLE cupel.publication_log (
   run_id uuid NOT NULL,
   node text NOT NULL,
   shape jsonb,
+  rows bigint,
   new_loads integer[] NOT NULL,
   published_at timestamptz NOT NULL DEFAULT now()
 );
@@ -14,8 +15,9 @@ CREATE INDEX ON cupel.publication_log (node, id);
 -- A trigger, so that every way of publishing is logged, in the transaction that does it.
 CREATE FUNCTION cupel.log_publication() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-  INSERT INTO cupel.publication_log (run_id, node, shape, new_loads)
-  VALUES (NEW.run_id, NEW.node, nullif(NEW.shape, OLD.shape), ARRAY(SELECT unnest(NEW.loads) EXCEPT SELECT unnest(OLD.loads)));
+  INSERT INTO cupel.publication_log (run_id, node, shape, rows, new_loads)
+  VALUES (NEW.run_id, NEW.node, nullif(NEW.shape, OLD.shape), NEW.rows,
+    ARRAY(SELECT unnest(NEW.loads) EXCEPT SELECT unnest(OLD.loads)));
   RETURN NULL;
 END $$;
 CREATE TRIGGER log_publication AFTER INSERT OR UPDATE OF run_id ON cupel.publications
@@ -26,6 +28,7 @@ CREATE TABLE cupel.lineage_exports (
   ended boolean NOT NULL,
   sent integer NOT NULL DEFAULT 0,
   status text NOT NULL DEFAULT 'sending',
+  refusal text,
   error text
 );
 CREATE INDEX runs_finished_at_for_exports ON cupel.runs (finished_at);

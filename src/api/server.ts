@@ -15,6 +15,7 @@ import { auditRoutes } from './rest/audit.ts';
 import { dataRoutes } from './rest/data.ts';
 import { definitionRoutes } from './rest/definitions.ts';
 import { destinationRoutes } from './rest/destinations.ts';
+import { lineageRoutes } from './rest/lineage.ts';
 import { projectRoutes } from './rest/projects.ts';
 import { runRoutes } from './rest/runs.ts';
 import { backfillRoutes, scheduleRoutes } from './rest/schedules.ts';
@@ -65,6 +66,7 @@ export async function buildApi(service: Service): Promise<App> {
   runRoutes(app, service);
   backfillRoutes(app, service);
   auditRoutes(app, service);
+  lineageRoutes(app, service);
   const data = dataServerOf(app, service);
   dataRoutes(app, data);
   await addGraphql(app, service, data);

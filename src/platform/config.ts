@@ -1,8 +1,17 @@
 import { availableParallelism, homedir } from 'node:os';
 import path from 'node:path';
 import { CupelError } from './errors.ts';
+import { rememberSecret } from './secrets/redact.ts';
+
+export interface OpenLineageConfig {
+  /** Where events are posted. Without it they are only served. */
+  url: string | undefined;
+  key: string | undefined;
+  namespace: string;
+}
 
 export interface Config {
+  openLineage: OpenLineageConfig;
   /** Without it, Cupel keeps a private Postgres in `home`. */
   databaseUrl: string | undefined;
   home: string;
@@ -38,6 +47,7 @@ export function readConfig(env: NodeJS.ProcessEnv): Config {
   }
   return {
     databaseUrl,
+    openLineage: readOpenLineage(env),
     home: path.resolve(env.CUPEL_HOME || path.join(homedir(), '.cupel')),
     host: env.CUPEL_HOST || '127.0.0.1',
     port: wholeNumber(env, 'CUPEL_PORT', 0, 65_535) ?? 4600,
@@ -57,6 +67,21 @@ export function readConfig(env: NodeJS.ProcessEnv): Config {
       ),
     ),
   };
+}
+
+function readOpenLineage(env: NodeJS.ProcessEnv): OpenLineageConfig {
+  const given = env.CUPEL_OPENLINEAGE_URL;
+  const url = given ? URL.parse(given) : undefined;
+  if (url === null || (url && (!/^https?:$/.test(url.protocol) || url.username || url.password))) {
+    throw new CupelError(
+      'invalid_setting',
+      'CUPEL_OPENLINEAGE_URL must look like http://host:5000, without credentials. A key goes in CUPEL_OPENLINEAGE_KEY.',
+    );
+  }
+  if (url?.pathname === '/') url.pathname = '/api/v1/lineage';
+  const key = env.CUPEL_OPENLINEAGE_KEY || undefined;
+  if (key) rememberSecret(key);
+  return { url: url?.href, key, namespace: env.CUPEL_OPENLINEAGE_NAMESPACE || 'cupel' };
 }
 
 function wholeNumber(env: NodeJS.ProcessEnv, name: string, min: number, max: number): number | undefined {

@@ -10,9 +10,12 @@ export interface Jobs {
   medallion: { run: string; failedSources: Record<string, RunError> };
   /** Jobs whose workers kept dying. */
   abandoned: { run: string };
+  openlineage: { run: string };
 }
 
 export const RETRIES = 3;
+/** Nothing waits for OpenLineage events, so they can outlast an outage of some hours. */
+export const EXPORT_RETRIES = 20;
 const WORKERS_PER_QUEUE = 4;
 const DAY_SECONDS = 86_400;
 
@@ -48,6 +51,8 @@ export class Queues {
     for (const name of ['extract', 'medallion']) {
       if (!known.has(name)) await boss.createQueue(name, { ...settings, deadLetter: 'abandoned' });
     }
+    if (!known.has('openlineage'))
+      await boss.createQueue('openlineage', { ...settings, retryLimit: EXPORT_RETRIES, retryDelayMax: 3600 });
     return new Queues(boss);
   }
 

@@ -12,6 +12,8 @@ const GRACE_MS = 25_000;
 /** Everything that a Cupel process holds open. */
 export interface Service extends Runtime {
   config: Config;
+  /** `work` runs first when the service closes, while everything is still open. */
+  beforeClose(work: (graceMs: number) => Promise<void>): void;
   /** Lets running jobs finish, for up to `graceMs`, then closes everything. */
   close(graceMs?: number): Promise<void>;
 }
@@ -34,7 +36,7 @@ export async function openService(config: Config, defaultLogLevel: string): Prom
     closers.push(() => notifications.close());
     const queues = await Queues.open(server.url, logger);
     closers.push((graceMs) => queues.close(graceMs));
-    return { config, logger, database, notifications, queues, close };
+    return { config, logger, database, notifications, queues, beforeClose: (work) => void closers.push(work), close };
   } catch (error) {
     await close();
     throw error;

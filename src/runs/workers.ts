@@ -1,10 +1,12 @@
-import { endRun, type Runtime, takeTurn } from './attempt.ts';
+import { endRun, takeTurn } from './attempt.ts';
 import { extract } from './extract.ts';
+import { startLineageExport } from './lineage-export.ts';
 import { RETRIES } from './queues.ts';
 import { refine } from './refine.ts';
+import type { Service } from './service.ts';
 
 /** Makes this process take its share of all runs. */
-export async function startWorkers(runtime: Runtime): Promise<void> {
+export async function startWorkers(runtime: Service): Promise<void> {
   const { queues, database } = runtime;
   await queues.work('extract', (job) => takeTurn(runtime, job, extract));
   await queues.work('medallion', (job) => takeTurn(runtime, job, (attempt) => refine(attempt, job.data.failedSources)));
@@ -13,4 +15,5 @@ export async function startWorkers(runtime: Runtime): Promise<void> {
     message: `The run was interrupted ${RETRIES + 1} times. See whether its workers are being killed, for instance for lack of memory.`,
   };
   await queues.work('abandoned', (job) => endRun(database.pool, job.data.run, { status: 'failed', error }), 1);
+  await startLineageExport(runtime);
 }

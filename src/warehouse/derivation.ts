@@ -3,6 +3,7 @@ import type { Rule } from '../definitions/rules.ts';
 import { unique } from '../platform/collections.ts';
 import { type Queryable, select } from '../platform/connection.ts';
 import { ident, relation } from '../sql/quote.ts';
+import { DELETED } from './bronze/row-encoder.ts';
 import type { SilverColumn } from './silver/columns.ts';
 import { usingOf } from './silver/select.ts';
 
@@ -16,6 +17,8 @@ export interface TableDerivation {
   /** Each with the bronze columns that it is read from. */
   columns: { name: string; fields: string[]; using?: string | undefined }[];
   latest_by?: string | undefined;
+  /** The bronze column by which its source says that a row is gone. */
+  deleted_by?: string | undefined;
   distinct: boolean;
   rules: Rule[];
 }
@@ -34,6 +37,7 @@ export interface ModelDerivation {
 export type Derivation = TableDerivation | ModelDerivation;
 
 export function tableDerivation(node: TableNode, columns: SilverColumn[]): TableDerivation {
+  const loads = new Set(columns.flatMap(({ supplies }) => supplies.map(({ load }) => load)));
   return {
     layer: 'silver',
     source: node.stream.source,
@@ -44,6 +48,7 @@ export function tableDerivation(node: TableNode, columns: SilverColumn[]): Table
       using: usingOf(node, name),
     })),
     latest_by: node.spec.latest_by,
+    deleted_by: [...loads].flatMap((load) => load.columns).find(({ name }) => name === DELETED.name)?.name,
     distinct: node.spec.distinct === true,
     rules: rulesThatTouchRows(node),
   };

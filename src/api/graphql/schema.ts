@@ -3,10 +3,17 @@ import { packagePath } from '../../platform/package.ts';
 import type { ResolverModule } from './module.ts';
 import { auditResolvers } from './resolvers/audit.ts';
 import { DEFINITION_FIELDS, definitionResolvers } from './resolvers/definitions.ts';
+import { lineageResolvers } from './resolvers/lineage.ts';
 import { runResolvers } from './resolvers/runs.ts';
 import { scalarResolvers } from './resolvers/scalars.ts';
 
-export const RESOLVER_MODULES: ResolverModule[] = [scalarResolvers, definitionResolvers, runResolvers, auditResolvers];
+export const RESOLVER_MODULES: ResolverModule[] = [
+  scalarResolvers,
+  definitionResolvers,
+  runResolvers,
+  auditResolvers,
+  lineageResolvers,
+];
 
 /** The part of the schema that does not depend on what is published. */
 export async function readFixedSchema(): Promise<string> {

@@ -670,6 +670,57 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/lineage": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Trace where a published table or column comes from, or where it goes */
+        get: operations["getLineage"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/provenance": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Find the file, line, raw values and run behind a silver row */
+        get: operations["getProvenance"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/runs/{id}/openlineage": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List a run’s OpenLineage events */
+        get: operations["listOpenLineageEvents"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/data/{schema}/{table}": {
         parameters: {
             query?: never;
@@ -2346,6 +2397,88 @@ export interface components {
             after: unknown;
             /** Format: date-time */
             changed_at: string;
+        };
+        /** LineageNode */
+        LineageNode: {
+            /** @example silver.order_items.price */
+            id: string;
+            /** @enum {string} */
+            kind: "table" | "column";
+            /** @enum {string} */
+            layer: "source" | "bronze" | "silver" | "gold" | "external" | "destination";
+            /** @description The id of its table, which for a table is its own. */
+            table: string;
+            /** @description For a field of a source, as the source spells it. */
+            name: string;
+            type: string | null;
+            /** @description For a source: the newest 20 published files or loads that hold it. */
+            files: string[];
+            /** @description Why a part of what it depends on is not known. */
+            unresolved: string[];
+            /** @description Whether values flow between it and the node that was asked for. */
+            by_value: boolean;
+        };
+        /**
+         * LineageEdge
+         * @description It points the way the data flows. One that ends at a table decides its rows.
+         */
+        LineageEdge: {
+            from: string;
+            to: string;
+            /**
+             * @description `value` if any of its roles is identity, transformation or aggregation.
+             * @enum {string}
+             */
+            kind: "value" | "influence";
+            roles: ("identity" | "transformation" | "aggregation" | "conditional" | "window" | "join" | "filter" | "group" | "sort" | "rows" | "mention")[];
+        };
+        /** Lineage */
+        Lineage: {
+            nodes: components["schemas"]["LineageNode"][];
+            edges: components["schemas"]["LineageEdge"][];
+        };
+        /** RawCell */
+        RawCell: {
+            /** @description As the source spelled it. */
+            field: string;
+            /** @description In bronze. */
+            column: string;
+            value: string | null;
+        };
+        /**
+         * Provenance
+         * @description The load that first supplied a silver row’s present values.
+         */
+        Provenance: {
+            table: string;
+            /** @description The published values, as text. */
+            row: {
+                [key: string]: string | null;
+            };
+            flags: string[];
+            source: string;
+            stream: string;
+            load_id: number;
+            file: string;
+            sha256: string;
+            /** @description Where the row starts, or its position in a load without lines. */
+            line: number;
+            raw: components["schemas"]["RawCell"][] | null;
+            /** Format: date-time */
+            loaded_at: string;
+            run_id: string | null;
+            published_at: string | null;
+        };
+        /**
+         * OpenLineageExport
+         * @description How far the events have got on their way to CUPEL_OPENLINEAGE_URL.
+         */
+        OpenLineageExport: {
+            /** @enum {string} */
+            status: "sending" | "sent" | "failed";
+            /** @description How many of the events have been dealt with. */
+            sent: number;
+            error: string | null;
         };
     };
     responses: never;
@@ -4642,6 +4775,135 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Load"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getLineage: {
+        parameters: {
+            query: {
+                /**
+                 * @description A table such as gold.fact_orders, or a column such as gold.fact_orders.price.
+                 * @example gold.example_countries.country
+                 */
+                node: string;
+                /** @description `upstream` by default. */
+                direction?: "upstream" | "downstream";
+                /** @description `values` leaves out what only filters, joins, groups or sorts. `all` by default. */
+                follow?: "all" | "values";
+                /** @description For a table: trace each of its columns. */
+                columns?: boolean;
+                /** @description Go no further than this many tables. */
+                depth?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Lineage"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getProvenance: {
+        parameters: {
+            query: {
+                /**
+                 * @description A silver table with a key.
+                 * @example silver.example_cities
+                 */
+                table: string;
+                /**
+                 * @description The row’s key. For a key of several columns, give it once for each, in order.
+                 * @example Denver
+                 */
+                key: string | string[];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The load that first supplied a silver row’s present values. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Provenance"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listOpenLineageEvents: {
+        parameters: {
+            query?: {
+                /** @description 100 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path: {
+                /**
+                 * @description A run’s id, or `latest`.
+                 * @example latest
+                 */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: {
+                            [key: string]: unknown;
+                        }[];
+                        next_cursor: string | null;
+                        export: components["schemas"]["OpenLineageExport"] | null;
+                    };
                 };
             };
             /** @description An error. */

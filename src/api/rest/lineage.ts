@@ -1,0 +1,55 @@
+import Type from 'typebox';
+import { Closed } from '../../definitions/common.ts';
+import { readProvenance } from '../../lineage/provenance.ts';
+import { readLineage } from '../../lineage/read.ts';
+import { Lineage, LineageRequest, Provenance, ProvenanceRequest } from '../../lineage/schemas.ts';
+import { pageParameters } from '../../query/paging.ts';
+import { listRunEvents, RunEventPage } from '../../runs/lineage-events.ts';
+import type { Service } from '../../runs/service.ts';
+import type { App } from '../app.ts';
+
+export function lineageRoutes(app: App, service: Service): void {
+  const tags = ['lineage'];
+  app.get(
+    '/v1/lineage',
+    {
+      schema: {
+        tags,
+        operationId: 'getLineage',
+        summary: 'Trace where a published table or column comes from, or where it goes',
+        querystring: LineageRequest,
+        response: { 200: Lineage },
+      },
+    },
+    ({ query }) => readLineage(service.database, query),
+  );
+
+  app.get(
+    '/v1/provenance',
+    {
+      schema: {
+        tags,
+        operationId: 'getProvenance',
+        summary: 'Find the file, line, raw values and run behind a silver row',
+        querystring: ProvenanceRequest,
+        response: { 200: Provenance },
+      },
+    },
+    ({ query }) => readProvenance(service.database.pool, query),
+  );
+
+  app.get(
+    '/v1/runs/:id/openlineage',
+    {
+      schema: {
+        tags,
+        operationId: 'listOpenLineageEvents',
+        summary: 'List a run’s OpenLineage events',
+        params: Type.Object({ id: Type.String({ description: 'A run’s id, or `latest`.', examples: ['latest'] }) }),
+        querystring: Closed(pageParameters),
+        response: { 200: RunEventPage },
+      },
+    },
+    ({ params, query }) => listRunEvents(service, params.id, query),
+  );
+}

@@ -1,0 +1,99 @@
+import type { Rule } from '../definitions/rules.ts';
+import { listOf, unique } from '../platform/collections.ts';
+import type { Queryable } from '../platform/connection.ts';
+import { namesIn } from '../sql/analyze.ts';
+import { type Node, parse } from '../sql/parser.ts';
+import { splitName } from '../sql/quote.ts';
+import type { Derivation, TableDerivation } from '../warehouse/derivation.ts';
+import { FLAGS, ORIGIN_COLUMNS, type Shape } from '../warehouse/publications.ts';
+import { readFunctions } from './sql/functions.ts';
+import { merge, type Origin, unresolved, usedAs } from './sql/origins.ts';
+import { type Field, originsOf } from './sql/scope.ts';
+import { type Functions, type QueryLineage, traceQuery, traceRowExpression } from './sql/trace.ts';
+
+const LEFT_BEHIND = 'Its values were kept from an earlier version of its input.';
+
+/** What one table or view depends on, one step back. Its `fields` are its columns. */
+export type NodeLineage = QueryLineage;
+
+/** The lineage of `nodes`. `shapes` also holds the tables that they refer to. */
+export async function deriveLineage(
+  on: Queryable,
+  shapes: Map<string, Shape>,
+  nodes = [...shapes.keys()],
+): Promise<Map<string, NodeLineage>> {
+  const calls = nodes.flatMap((node) => sqlOf(shapes.get(node)!.derivation)).flatMap((sql) => callsIn(parse(sql)));
+  const functions = await readFunctions(on, unique(calls));
+  return new Map(nodes.map((node) => [node, deriveNode(node, shapes, functions)]));
+}
+
+function deriveNode(node: string, shapes: Map<string, Shape>, functions: Functions): NodeLineage {
+  const shape = shapes.get(node)!;
+  const { derivation } = shape;
+  const built: Built =
+    derivation.layer === 'silver' ? deriveTable(node, shape, derivation, functions) : traceQuery(derivation, functions);
+  const ofColumns = (names: string[]): Origin[] => originsOf(built.fields.filter(({ name }) => names.includes(name)));
+
+  const judgedBy = (rule: Rule): Origin[] => {
+    if (rule.test === 'row') return traceRowExpression(rule.when, splitName(node).name, built.fields, functions);
+    if (rule.test === 'unique') return ofColumns([rule.column]);
+    const key = shapes.get(rule.parent)?.key ?? [];
+    const parent = key.map((column): Origin => ({ role: 'identity', table: rule.parent, column }));
+    return merge(ofColumns(rule.columns), rule.parent === node ? ofColumns(key) : parent);
+  };
+  const ofRules = (setsAside: boolean): Origin[] =>
+    merge(...derivation.rules.filter(({ action }) => (action === 'quarantine') === setsAside).map(judgedBy));
+
+  const flags = { name: FLAGS, origins: usedAs('conditional', merge(ofRules(false), built.casts ?? [])) };
+  // A `_flags` that `*` dragged along is dropped, and the node gets its own.
+  const fields = new Map([...built.fields, flags].map((field) => [field.name, field]));
+  return {
+    fields: shape.columns.map(({ name }) => fields.get(name) ?? { name, origins: unresolved(LEFT_BEHIND) }),
+    rows: merge(built.rows, usedAs('filter', ofRules(true))),
+    named: built.named,
+  };
+}
+
+/** A node before its rules. `casts` are the cells that may fail their cast, and so be flagged. */
+type Built = NodeLineage & { casts?: Origin[] };
+
+function deriveTable(node: string, shape: Shape, derivation: TableDerivation, functions: Functions): Built {
+  const table = shape.stream!;
+  const read = (columns: string[]): Origin[] => columns.map((column) => ({ role: 'identity', table, column }));
+  const isText = (name: string): boolean => (shape.pins?.[name]?.type ?? 'text') === 'text';
+  const service = ORIGIN_COLUMNS.map((name): Field => ({ name, origins: read([name]) }));
+  const cast = derivation.columns.map(({ name, fields }) => ({
+    name,
+    origins: usedAs(isText(name) ? 'identity' : 'transformation', read(fields)),
+  }));
+  const fields = derivation.columns.map(({ name, using }, index) =>
+    using
+      ? { name, origins: traceRowExpression(using, splitName(node).name, [...cast, ...service], functions) }
+      : cast[index]!,
+  );
+  const among = (names: string[]): Origin[] => originsOf(fields.filter(({ name }) => names.includes(name)));
+  return {
+    fields: [...fields, ...service],
+    rows: merge(
+      [{ role: 'rows', table }],
+      usedAs('group', derivation.distinct ? originsOf(fields) : among(shape.key)),
+      usedAs('sort', among(listOf(derivation.latest_by))),
+      usedAs('filter', read(listOf(derivation.deleted_by))),
+    ),
+    named: [],
+    casts: originsOf(cast.filter(({ name }) => !isText(name))),
+  };
+}
+
+function sqlOf(derivation: Derivation): string[] {
+  const rules = derivation.rules.flatMap((rule) => (rule.test === 'row' ? [`SELECT ${rule.when}`] : []));
+  if (derivation.layer === 'gold') return [derivation.sql, ...rules];
+  return [...derivation.columns.flatMap(({ using }) => (using ? [`SELECT ${using}`] : [])), ...rules];
+}
+
+function callsIn(tree: unknown): string[] {
+  if (!tree || typeof tree !== 'object') return [];
+  const node = tree as Node;
+  const own = 'FuncCall' in node ? namesIn(node.FuncCall.funcname ?? []).slice(-1) : [];
+  return [...own, ...Object.values(tree).flatMap(callsIn)];
+}

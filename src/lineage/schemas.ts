@@ -1,0 +1,102 @@
+import Type, { type Static } from 'typebox';
+import { Closed } from '../definitions/common.ts';
+import { Instant, Nullable } from '../query/schemas.ts';
+import { INFLUENCE_ROLES, VALUE_ROLES } from './sql/origins.ts';
+
+const Text = Type.String();
+const RunId = Type.String({ format: 'uuid' });
+
+export const LineageRequest = Closed({
+  node: Type.String({
+    description: 'A table such as gold.fact_orders, or a column such as gold.fact_orders.price.',
+    examples: ['gold.example_countries.country'],
+  }),
+  direction: Type.Optional(
+    Type.Enum(['upstream', 'downstream'], { type: 'string', description: '`upstream` by default.' }),
+  ),
+  follow: Type.Optional(
+    Type.Enum(['all', 'values'], {
+      type: 'string',
+      description: '`values` leaves out what only filters, joins, groups or sorts. `all` by default.',
+    }),
+  ),
+  columns: Type.Optional(Type.Boolean({ description: 'For a table: trace each of its columns.' })),
+  depth: Type.Optional(Type.Integer({ minimum: 1, description: 'Go no further than this many tables.' })),
+});
+export type LineageRequest = Static<typeof LineageRequest>;
+
+const LineageNode = Closed(
+  {
+    id: Type.String({ examples: ['silver.order_items.price'] }),
+    kind: Type.Enum(['table', 'column'], { type: 'string' }),
+    layer: Type.Enum(['source', 'bronze', 'silver', 'gold', 'external', 'destination'], { type: 'string' }),
+    table: Type.String({ description: 'The id of its table, which for a table is its own.' }),
+    name: Type.String({ description: 'For a field of a source, as the source spells it.' }),
+    type: Nullable(Text),
+    files: Type.Array(Text, { description: 'For a source: the newest 20 published files or loads that hold it.' }),
+    unresolved: Type.Array(Text, { description: 'Why a part of what it depends on is not known.' }),
+    by_value: Type.Boolean({ description: 'Whether values flow between it and the node that was asked for.' }),
+  },
+  { title: 'LineageNode' },
+);
+export type LineageNode = Static<typeof LineageNode>;
+
+const LineageEdge = Closed(
+  {
+    from: Text,
+    to: Text,
+    kind: Type.Enum(['value', 'influence'], {
+      type: 'string',
+      description: '`value` if any of its roles is identity, transformation or aggregation.',
+    }),
+    roles: Type.Array(Type.Enum([...VALUE_ROLES, ...INFLUENCE_ROLES], { type: 'string' })),
+  },
+  { title: 'LineageEdge', description: 'It points the way the data flows. One that ends at a table decides its rows.' },
+);
+export type LineageEdge = Static<typeof LineageEdge>;
+
+export const Lineage = Closed({ nodes: Type.Array(LineageNode), edges: Type.Array(LineageEdge) }, { title: 'Lineage' });
+export type Lineage = Static<typeof Lineage>;
+
+export const ProvenanceRequest = Closed({
+  table: Type.String({ description: 'A silver table with a key.', examples: ['silver.example_cities'] }),
+  key: Type.Unsafe<string | string[]>({
+    anyOf: [Text, Type.Array(Text)],
+    description: 'The row’s key. For a key of several columns, give it once for each, in order.',
+    examples: ['Denver'],
+  }),
+});
+export type ProvenanceRequest = Static<typeof ProvenanceRequest>;
+
+const Cell = Closed(
+  {
+    field: Type.String({ description: 'As the source spelled it.' }),
+    column: Type.String({ description: 'In bronze.' }),
+    value: Nullable(Text),
+  },
+  { title: 'RawCell' },
+);
+
+export const Provenance = Closed(
+  {
+    table: Text,
+    row: Type.Unsafe<Record<string, string | null>>({
+      type: 'object',
+      additionalProperties: Nullable(Text),
+      description: 'The published values, as text.',
+    }),
+    flags: Type.Array(Text),
+    source: Text,
+    stream: Text,
+    load_id: Type.Integer(),
+    file: Text,
+    sha256: Text,
+    line: Type.Integer({ description: 'Where the row starts, or its position in a load without lines.' }),
+    raw: Nullable(Type.Array(Cell, { description: 'The cells as they arrived, while bronze keeps them.' })),
+    loaded_at: Instant,
+    run_id: Nullable(Type.String({ ...RunId, description: 'The run that first published this load in this table.' })),
+    published_at: Nullable(Instant),
+  },
+  { title: 'Provenance', description: 'The load that first supplied a silver row’s present values.' },
+);
+export type Provenance = Static<typeof Provenance>;

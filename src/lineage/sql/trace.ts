@@ -1,0 +1,48 @@
+import { type Node, parse, type SelectStmt } from '../../sql/parser.ts';
+import type { FunctionFacts } from './functions.ts';
+import { merge, type Origin, usedAs } from './origins.ts';
+import { type Field, isCountable, originsOf, pickField, type Relation, type Scope } from './scope.ts';
+import { traceSelect } from './select.ts';
+
+export type Functions = Map<string, FunctionFacts>;
+
+/** A query that Postgres has accepted, with the names it yielded and the columns of the tables it read. */
+export interface KnownQuery {
+  sql: string;
+  outputs: string[];
+  reads: Record<string, string[]>;
+}
+
+export interface QueryLineage extends Relation {
+  /** Every table and column that the query names. */
+  named: Origin[];
+}
+
+export function traceQuery({ sql, outputs, reads }: KnownQuery, functions: Functions): QueryLineage {
+  const scope = outermost(reads, functions);
+  const { fields, rows } = traceSelect(statementOf(sql), scope);
+  const linesUp = fields.length === outputs.length && isCountable(fields);
+  return {
+    fields: outputs.map((name, index) => ({
+      name,
+      origins: linesUp ? fields[index]!.origins : pickField(fields, name),
+    })),
+    rows,
+    named: usedAs('mention', merge(...scope.tracing.named)),
+  };
+}
+
+/** What an expression over one row, such as a rule or `using`, depends on. */
+export function traceRowExpression(sql: string, alias: string, fields: Field[], functions: Functions): Origin[] {
+  const scope = { ...outermost({}, functions), items: [{ alias, fields }] };
+  return originsOf(traceSelect(statementOf(`SELECT ${sql}`), scope).fields);
+}
+
+function outermost(tables: KnownQuery['reads'], functions: Functions): Scope {
+  const tracing = { tables, functions, named: [], select: traceSelect };
+  return { tracing, ctes: new Map(), items: [], rows: [], windows: [] };
+}
+
+function statementOf(sql: string): SelectStmt {
+  return (parse(sql).stmts![0]!.stmt as Extract<Node, { SelectStmt: SelectStmt }>).SelectStmt;
+}
