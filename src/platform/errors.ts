@@ -21,6 +21,7 @@ export const ERROR_STATUS = {
   unreadable_file: 422,
   secret_unavailable: 422,
   source_refused: 422,
+  host_key_unknown: 422,
   destination_refused: 422,
   undeliverable: 422,
   sql_error: 422,

@@ -5,6 +5,8 @@ import type { Database } from '../platform/database.ts';
 import { airtable } from './airtable/index.ts';
 import { files } from './files/index.ts';
 import { http } from './http/index.ts';
+import { mongodb } from './mongodb/index.ts';
+import { sftp } from './sftp/index.ts';
 import type { SourceContext, SourceKind } from './source.ts';
 import { upload } from './upload/index.ts';
 
@@ -13,6 +15,8 @@ export const SOURCE_KINDS: Record<string, SourceKind> = {
   upload,
   airtable,
   http,
+  mongodb,
+  sftp,
 };
 
 export function kindOf(spec: SourceSpec): SourceKind {

@@ -940,6 +940,132 @@ export interface components {
             /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. For all the requests of one attempt at a run. By default 1h. */
             deadline?: string;
         };
+        /** SshSettings */
+        SshSettings: {
+            host: string;
+            /** @description By default 22. */
+            port?: number;
+            user: string;
+            /**
+             * Format: password
+             * @description The user’s password. Best given as ${secret:NAME}.
+             */
+            password?: string;
+            /**
+             * Format: password
+             * @description The text of the key, in OpenSSH or PEM form. Best given as ${secret:NAME}.
+             */
+            private_key?: string;
+            /**
+             * Format: password
+             * @description For an encrypted private key. Best given as ${secret:NAME}.
+             */
+            passphrase?: string;
+            /** @description The server’s fingerprint as SHA256:…, or a list of them. Until it is set, Cupel only shows it, and never signs in. */
+            host_key?: string | string[];
+        };
+        /** MongodbStream */
+        MongodbStream: {
+            /** @description By default, the stream’s name. */
+            collection?: string;
+            /** @description A field’s name, with dots if it is nested. A run reads the documents in which it is within the interval. */
+            interval_field?: string;
+            /**
+             * @description What interval_field holds: a BSON date (the default), text that starts with YYYY-MM-DD, or Unix time.
+             * @enum {string}
+             */
+            interval_type?: "date" | "day" | "seconds" | "milliseconds";
+            /** @description A query, in Extended JSON. */
+            filter?: {
+                [key: string]: unknown;
+            };
+            fields?: string[];
+            /**
+             * @description replace: the table mirrors what the stream holds now. append: each load adds its rows. merge: upsert by key.
+             * @enum {string}
+             */
+            mode?: "replace" | "append" | "merge";
+        };
+        /**
+         * MongodbSourceState
+         * @description Collections of a MongoDB database.
+         */
+        MongodbSourceState: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name: string;
+            project: string | null;
+            /** @constant */
+            kind: "mongodb";
+            /**
+             * Format: password
+             * @description The connection string. With `ssh`, it names one host, as the SSH server sees it. Best given as ${secret:NAME}.
+             */
+            url: string;
+            /** @description By default, the one in the url. */
+            database?: string;
+            /** @description The certificate of a private authority, in PEM form. */
+            tls_ca?: string;
+            ssh?: components["schemas"]["SshSettings"];
+            streams: {
+                [key: string]: components["schemas"]["MongodbStream"];
+            };
+            /**
+             * @description replace: the table mirrors what the stream holds now. append: each load adds its rows. merge: upsert by key.
+             * @enum {string}
+             */
+            mode?: "replace" | "append" | "merge";
+            /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. How long the server may take over one batch. By default 10m. */
+            timeout?: string;
+        };
+        /** DatedFolders */
+        DatedFolders: {
+            /** @description A folder’s name with YYYY, MM and perhaps DD in it, such as YYYY-MM-DD or YYYY/MM/DD. */
+            date_format: string;
+            /**
+             * @description newest (the default): the newest as of the interval’s end. interval: those of the interval’s days.
+             * @enum {string}
+             */
+            pick?: "newest" | "interval";
+            /** @description Succeed when there is no such folder. */
+            optional?: boolean;
+        };
+        /**
+         * SftpSourceState
+         * @description Files on an SFTP server.
+         */
+        SftpSourceState: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name: string;
+            project: string | null;
+            /** @constant */
+            kind: "sftp";
+            ssh: components["schemas"]["SshSettings"];
+            /** @description A folder or a file on the server. */
+            path: string;
+            folder?: components["schemas"]["DatedFolders"];
+            /** @description A file, such as _SUCCESS, without which a folder is not complete. */
+            marker?: string;
+            /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. Without a marker, how long a file must stay unchanged. By default 10s. */
+            quiet_for?: string;
+            /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. How long the server may stall. By default 60s. */
+            timeout?: string;
+            /** @description By default each file is a stream, named after its stem. */
+            streams?: {
+                [key: string]: components["schemas"]["FileStream"];
+            };
+            /**
+             * @description replace: the table mirrors what the stream holds now. append: each load adds its rows. merge: upsert by key.
+             * @enum {string}
+             */
+            mode?: "replace" | "append" | "merge";
+            /** @description For files without a byte order mark, such as windows-1252. By default UTF-8. */
+            encoding?: string;
+            /**
+             * @description By default it is detected.
+             * @enum {string}
+             */
+            delimiter?: "," | ";" | "\t" | "|";
+        };
         /**
          * Problem
          * @description An error, as in RFC 9457. Programs should go by `code`.
@@ -949,7 +1075,7 @@ export interface components {
             title: string;
             status: number;
             /** @enum {string} */
-            code: "invalid_request" | "too_costly" | "unauthorized" | "path_not_allowed" | "address_not_allowed" | "not_found" | "already_exists" | "owned_by_project" | "in_use" | "run_finished" | "idempotency_conflict" | "stale_cursor" | "too_large" | "unsupported_media_type" | "invalid_definition" | "path_not_found" | "unreadable_file" | "secret_unavailable" | "source_refused" | "destination_refused" | "undeliverable" | "sql_error" | "check_failed" | "shape_conflict" | "cancelled" | "invalid_setting" | "internal" | "source_unavailable" | "destination_unavailable" | "file_changed" | "table_busy" | "run_lost" | "database_unavailable" | "readers_busy" | "query_timeout";
+            code: "invalid_request" | "too_costly" | "unauthorized" | "path_not_allowed" | "address_not_allowed" | "not_found" | "already_exists" | "owned_by_project" | "in_use" | "run_finished" | "idempotency_conflict" | "stale_cursor" | "too_large" | "unsupported_media_type" | "invalid_definition" | "path_not_found" | "unreadable_file" | "secret_unavailable" | "source_refused" | "host_key_unknown" | "destination_refused" | "undeliverable" | "sql_error" | "check_failed" | "shape_conflict" | "cancelled" | "invalid_setting" | "internal" | "source_unavailable" | "destination_unavailable" | "file_changed" | "table_busy" | "run_lost" | "database_unavailable" | "readers_busy" | "query_timeout";
             detail: string;
             errors?: {
                 path: string;
@@ -1116,6 +1242,72 @@ export interface components {
             deadline?: string;
         };
         /**
+         * MongodbSourceCreation
+         * @description Collections of a MongoDB database.
+         */
+        MongodbSourceCreation: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name: string;
+            /** @constant */
+            kind: "mongodb";
+            /**
+             * Format: password
+             * @description The connection string. With `ssh`, it names one host, as the SSH server sees it. Best given as ${secret:NAME}.
+             */
+            url: string;
+            /** @description By default, the one in the url. */
+            database?: string;
+            /** @description The certificate of a private authority, in PEM form. */
+            tls_ca?: string;
+            ssh?: components["schemas"]["SshSettings"];
+            streams: {
+                [key: string]: components["schemas"]["MongodbStream"];
+            };
+            /**
+             * @description replace: the table mirrors what the stream holds now. append: each load adds its rows. merge: upsert by key.
+             * @enum {string}
+             */
+            mode?: "replace" | "append" | "merge";
+            /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. How long the server may take over one batch. By default 10m. */
+            timeout?: string;
+        };
+        /**
+         * SftpSourceCreation
+         * @description Files on an SFTP server.
+         */
+        SftpSourceCreation: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name: string;
+            /** @constant */
+            kind: "sftp";
+            ssh: components["schemas"]["SshSettings"];
+            /** @description A folder or a file on the server. */
+            path: string;
+            folder?: components["schemas"]["DatedFolders"];
+            /** @description A file, such as _SUCCESS, without which a folder is not complete. */
+            marker?: string;
+            /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. Without a marker, how long a file must stay unchanged. By default 10s. */
+            quiet_for?: string;
+            /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. How long the server may stall. By default 60s. */
+            timeout?: string;
+            /** @description By default each file is a stream, named after its stem. */
+            streams?: {
+                [key: string]: components["schemas"]["FileStream"];
+            };
+            /**
+             * @description replace: the table mirrors what the stream holds now. append: each load adds its rows. merge: upsert by key.
+             * @enum {string}
+             */
+            mode?: "replace" | "append" | "merge";
+            /** @description For files without a byte order mark, such as windows-1252. By default UTF-8. */
+            encoding?: string;
+            /**
+             * @description By default it is detected.
+             * @enum {string}
+             */
+            delimiter?: "," | ";" | "\t" | "|";
+        };
+        /**
          * FilesSourceReplacement
          * @description Files on the server’s disk.
          */
@@ -1271,6 +1463,72 @@ export interface components {
             timeout?: string;
             /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. For all the requests of one attempt at a run. By default 1h. */
             deadline?: string;
+        };
+        /**
+         * MongodbSourceReplacement
+         * @description Collections of a MongoDB database.
+         */
+        MongodbSourceReplacement: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name?: string;
+            /** @constant */
+            kind: "mongodb";
+            /**
+             * Format: password
+             * @description The connection string. With `ssh`, it names one host, as the SSH server sees it. Best given as ${secret:NAME}.
+             */
+            url: string;
+            /** @description By default, the one in the url. */
+            database?: string;
+            /** @description The certificate of a private authority, in PEM form. */
+            tls_ca?: string;
+            ssh?: components["schemas"]["SshSettings"];
+            streams: {
+                [key: string]: components["schemas"]["MongodbStream"];
+            };
+            /**
+             * @description replace: the table mirrors what the stream holds now. append: each load adds its rows. merge: upsert by key.
+             * @enum {string}
+             */
+            mode?: "replace" | "append" | "merge";
+            /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. How long the server may take over one batch. By default 10m. */
+            timeout?: string;
+        };
+        /**
+         * SftpSourceReplacement
+         * @description Files on an SFTP server.
+         */
+        SftpSourceReplacement: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name?: string;
+            /** @constant */
+            kind: "sftp";
+            ssh: components["schemas"]["SshSettings"];
+            /** @description A folder or a file on the server. */
+            path: string;
+            folder?: components["schemas"]["DatedFolders"];
+            /** @description A file, such as _SUCCESS, without which a folder is not complete. */
+            marker?: string;
+            /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. Without a marker, how long a file must stay unchanged. By default 10s. */
+            quiet_for?: string;
+            /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. How long the server may stall. By default 60s. */
+            timeout?: string;
+            /** @description By default each file is a stream, named after its stem. */
+            streams?: {
+                [key: string]: components["schemas"]["FileStream"];
+            };
+            /**
+             * @description replace: the table mirrors what the stream holds now. append: each load adds its rows. merge: upsert by key.
+             * @enum {string}
+             */
+            mode?: "replace" | "append" | "merge";
+            /** @description For files without a byte order mark, such as windows-1252. By default UTF-8. */
+            encoding?: string;
+            /**
+             * @description By default it is detected.
+             * @enum {string}
+             */
+            delimiter?: "," | ";" | "\t" | "|";
         };
         /** StreamPreview */
         StreamPreview: {
@@ -1993,6 +2251,68 @@ export interface components {
             deadline?: string;
         };
         /**
+         * MongodbSource
+         * @description Collections of a MongoDB database.
+         */
+        MongodbSource: {
+            /** @constant */
+            kind: "mongodb";
+            /**
+             * Format: password
+             * @description The connection string. With `ssh`, it names one host, as the SSH server sees it. Best given as ${secret:NAME}.
+             */
+            url: string;
+            /** @description By default, the one in the url. */
+            database?: string;
+            /** @description The certificate of a private authority, in PEM form. */
+            tls_ca?: string;
+            ssh?: components["schemas"]["SshSettings"];
+            streams: {
+                [key: string]: components["schemas"]["MongodbStream"];
+            };
+            /**
+             * @description replace: the table mirrors what the stream holds now. append: each load adds its rows. merge: upsert by key.
+             * @enum {string}
+             */
+            mode?: "replace" | "append" | "merge";
+            /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. How long the server may take over one batch. By default 10m. */
+            timeout?: string;
+        };
+        /**
+         * SftpSource
+         * @description Files on an SFTP server.
+         */
+        SftpSource: {
+            /** @constant */
+            kind: "sftp";
+            ssh: components["schemas"]["SshSettings"];
+            /** @description A folder or a file on the server. */
+            path: string;
+            folder?: components["schemas"]["DatedFolders"];
+            /** @description A file, such as _SUCCESS, without which a folder is not complete. */
+            marker?: string;
+            /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. Without a marker, how long a file must stay unchanged. By default 10s. */
+            quiet_for?: string;
+            /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. How long the server may stall. By default 60s. */
+            timeout?: string;
+            /** @description By default each file is a stream, named after its stem. */
+            streams?: {
+                [key: string]: components["schemas"]["FileStream"];
+            };
+            /**
+             * @description replace: the table mirrors what the stream holds now. append: each load adds its rows. merge: upsert by key.
+             * @enum {string}
+             */
+            mode?: "replace" | "append" | "merge";
+            /** @description For files without a byte order mark, such as windows-1252. By default UTF-8. */
+            encoding?: string;
+            /**
+             * @description By default it is detected.
+             * @enum {string}
+             */
+            delimiter?: "," | ";" | "\t" | "|";
+        };
+        /**
          * TableSpec
          * @description A silver table.
          */
@@ -2140,7 +2460,7 @@ export interface components {
             /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
             project?: string;
             sources?: {
-                [key: string]: components["schemas"]["FilesSource"] | components["schemas"]["UploadSource"] | components["schemas"]["AirtableSource"] | components["schemas"]["HttpSource"];
+                [key: string]: components["schemas"]["FilesSource"] | components["schemas"]["UploadSource"] | components["schemas"]["AirtableSource"] | components["schemas"]["HttpSource"] | components["schemas"]["MongodbSource"] | components["schemas"]["SftpSource"];
             };
             tables?: {
                 [key: string]: components["schemas"]["TableSpec"];
@@ -2510,7 +2830,7 @@ export interface operations {
                 };
                 content: {
                     "application/json": {
-                        items: (components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"] | components["schemas"]["AirtableSourceState"] | components["schemas"]["HttpSourceState"])[];
+                        items: (components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"] | components["schemas"]["AirtableSourceState"] | components["schemas"]["HttpSourceState"] | components["schemas"]["MongodbSourceState"] | components["schemas"]["SftpSourceState"])[];
                         next_cursor: string | null;
                     };
                 };
@@ -2541,7 +2861,7 @@ export interface operations {
                  *       "kind": "upload"
                  *     }
                  */
-                "application/json": components["schemas"]["FilesSourceCreation"] | components["schemas"]["UploadSourceCreation"] | components["schemas"]["AirtableSourceCreation"] | components["schemas"]["HttpSourceCreation"];
+                "application/json": components["schemas"]["FilesSourceCreation"] | components["schemas"]["UploadSourceCreation"] | components["schemas"]["AirtableSourceCreation"] | components["schemas"]["HttpSourceCreation"] | components["schemas"]["MongodbSourceCreation"] | components["schemas"]["SftpSourceCreation"];
             };
         };
         responses: {
@@ -2551,7 +2871,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"] | components["schemas"]["AirtableSourceState"] | components["schemas"]["HttpSourceState"];
+                    "application/json": components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"] | components["schemas"]["AirtableSourceState"] | components["schemas"]["HttpSourceState"] | components["schemas"]["MongodbSourceState"] | components["schemas"]["SftpSourceState"];
                 };
             };
             /** @description An error. */
@@ -2586,7 +2906,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"] | components["schemas"]["AirtableSourceState"] | components["schemas"]["HttpSourceState"];
+                    "application/json": components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"] | components["schemas"]["AirtableSourceState"] | components["schemas"]["HttpSourceState"] | components["schemas"]["MongodbSourceState"] | components["schemas"]["SftpSourceState"];
                 };
             };
             /** @description An error. */
@@ -2620,7 +2940,7 @@ export interface operations {
                  *       "kind": "upload"
                  *     }
                  */
-                "application/json": components["schemas"]["FilesSourceReplacement"] | components["schemas"]["UploadSourceReplacement"] | components["schemas"]["AirtableSourceReplacement"] | components["schemas"]["HttpSourceReplacement"];
+                "application/json": components["schemas"]["FilesSourceReplacement"] | components["schemas"]["UploadSourceReplacement"] | components["schemas"]["AirtableSourceReplacement"] | components["schemas"]["HttpSourceReplacement"] | components["schemas"]["MongodbSourceReplacement"] | components["schemas"]["SftpSourceReplacement"];
             };
         };
         responses: {
@@ -2630,7 +2950,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"] | components["schemas"]["AirtableSourceState"] | components["schemas"]["HttpSourceState"];
+                    "application/json": components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"] | components["schemas"]["AirtableSourceState"] | components["schemas"]["HttpSourceState"] | components["schemas"]["MongodbSourceState"] | components["schemas"]["SftpSourceState"];
                 };
             };
             /** @description Default Response */
@@ -2639,7 +2959,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"] | components["schemas"]["AirtableSourceState"] | components["schemas"]["HttpSourceState"];
+                    "application/json": components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"] | components["schemas"]["AirtableSourceState"] | components["schemas"]["HttpSourceState"] | components["schemas"]["MongodbSourceState"] | components["schemas"]["SftpSourceState"];
                 };
             };
             /** @description An error. */

@@ -2,6 +2,10 @@ import { createHash } from 'node:crypto';
 import type { Interval } from '../../definitions/common.ts';
 import type { Bytes } from '../formats/bytes.ts';
 
+/** Hidden files, the lock files of office programs, and other people's code. */
+export const IGNORED = /^(\.|~\$|node_modules$|__MACOSX$)/;
+export const byName = new Intl.Collator('en', { numeric: true }).compare;
+
 export interface StoredFile {
   /** Below the source's folder, with forward slashes. */
   path: string;

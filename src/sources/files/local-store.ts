@@ -2,13 +2,9 @@ import type { Stats } from 'node:fs';
 import { open, readdir, stat } from 'node:fs/promises';
 import path from 'node:path';
 import { codeOf, CupelError } from '../../platform/errors.ts';
-import type { FileStore, StoredFile } from '../file-handling/store.ts';
+import { byName, type FileStore, IGNORED, type StoredFile } from '../file-handling/store.ts';
 import { type Bytes, CHUNK_BYTES } from '../formats/bytes.ts';
 import { isInside, pathError, resolveLinks } from './paths.ts';
-
-/** Hidden files, the lock files of office programs, and other people's code. */
-const IGNORED = /^(\.|~\$|node_modules$|__MACOSX$)/;
-const byName = new Intl.Collator('en', { numeric: true }).compare;
 
 /** A folder with all below it, or a single file. With a `root`, no link may lead out of that. */
 export function localStore(location: string, root: string | null): FileStore {

@@ -1,0 +1,134 @@
+import { stringify } from 'lossless-json';
+import { BSON, type Collection, type Db, type Document } from 'mongodb';
+import type { Interval } from '../../definitions/common.ts';
+import { CupelError, messageOf } from '../../platform/errors.ts';
+import { suggestion } from '../../platform/wording.ts';
+import type { Field, Reader } from '../../warehouse/bronze/row-encoder.ts';
+import { daysOf } from '../intervals.ts';
+import { UnfitRecord } from '../records/flatten.ts';
+import { type Entry, readRecords } from '../records/read-records.ts';
+import { explain } from './connection.ts';
+import type { MongodbStream } from './schema.ts';
+import { BSON_OPTIONS, toRecord } from './values.ts';
+
+const BATCH_DOCUMENTS = 5000;
+/** Between pages, the tunnel gets its turn to bring in the next batch. */
+const PAGE_DOCUMENTS = 500;
+
+const INTERVAL_TYPES = {
+  date: { fits: { $type: 'date' }, range: ({ start, end }: Interval) => ({ $gte: start, $lt: end }) },
+  day: {
+    fits: { $regex: '^\\d{4}-\\d\\d-\\d\\d' },
+    // The tilde sorts after any time that follows the day.
+    range: (interval: Interval) => ({ $gte: daysOf(interval).first, $lt: `${daysOf(interval).last}~` }),
+  },
+  seconds: {
+    fits: { $gt: -1e11, $lt: 1e11 },
+    range: ({ start, end }: Interval) => ({ $gte: start.getTime() / 1000, $lt: end.getTime() / 1000 }),
+  },
+  milliseconds: {
+    fits: { $gte: 1e11 },
+    range: ({ start, end }: Interval) => ({ $gte: start.getTime(), $lt: end.getTime() }),
+  },
+};
+
+/** MongoDB reads a collection that does not exist as an empty one, which would hide a slip in its name. */
+export async function requireCollections(database: Db, streams: Record<string, MongodbStream>): Promise<void> {
+  const listed = await database.listCollections({}, { nameOnly: true, authorizedCollections: true }).toArray();
+  const names = listed.map(({ name }) => name);
+  for (const [stream, { collection = stream }] of Object.entries(streams)) {
+    if (names.includes(collection)) continue;
+    const hint = names.length > 0 ? suggestion(collection, names) : 'It has none that this user may read.';
+    throw new CupelError(
+      'source_refused',
+      `The database ${database.databaseName} has no collection "${collection}". ${hint}`,
+    );
+  }
+}
+
+/** The documents of one stream. */
+export class Documents {
+  readonly #collection: Collection;
+  readonly #stream: MongodbStream;
+  readonly #filter: Document;
+
+  constructor(database: Db, name: string, stream: MongodbStream) {
+    this.#collection = database.collection(stream.collection ?? name);
+    this.#stream = stream;
+    try {
+      this.#filter = BSON.EJSON.deserialize(stream.filter ?? {}, { relaxed: false });
+    } catch (error) {
+      throw new CupelError('invalid_definition', `The filter of ${name} is not Extended JSON: ${messageOf(error)}.`);
+    }
+  }
+
+  /** Reads those within `interval`, or all. */
+  reader(interval?: Interval, signal?: AbortSignal): Reader {
+    const fieldOf = (label: string): Field => (label === '_id' ? { label, name: label } : { label });
+    return (encoder) => readRecords(this.#pages(interval, signal), encoder, { fieldOf });
+  }
+
+  /** Whether some are in no interval, as their field is missing or of another type. */
+  async hasStrays(): Promise<boolean> {
+    const { interval_field: field, interval_type: type = 'date' } = this.#stream;
+    await this.#requireIntervalField();
+    return field !== undefined && this.#exists({ [field]: { $not: INTERVAL_TYPES[type].fits } });
+  }
+
+  async #requireIntervalField(signal?: AbortSignal): Promise<void> {
+    const { interval_field: field, interval_type: type = 'date' } = this.#stream;
+    if (!field || (await this.#exists({ [field]: INTERVAL_TYPES[type].fits }, signal))) return;
+    if (!(await this.#exists({}, signal))) return;
+    throw new CupelError(
+      'source_refused',
+      `No document of ${this.#collection.collectionName} has a field ${field} of the type ${type}, so every interval would be empty. Check interval_field and interval_type.`,
+    );
+  }
+
+  async #exists(condition: Document, signal?: AbortSignal): Promise<boolean> {
+    const found = await this.#collection.findOne(
+      { $and: [this.#filter, condition] },
+      { projection: { _id: 1 }, signal },
+    );
+    return found !== null;
+  }
+
+  async *#pages(interval: Interval | undefined, signal: AbortSignal | undefined): AsyncGenerator<Entry[]> {
+    const { interval_field: field, interval_type: type = 'date', fields } = this.#stream;
+    const range = field && interval ? { [field]: INTERVAL_TYPES[type].range(interval) } : {};
+    const cursor = this.#collection.find(
+      { $and: [this.#filter, range] },
+      {
+        ...BSON_OPTIONS,
+        signal,
+        batchSize: BATCH_DOCUMENTS,
+        projection: fields && Object.fromEntries(fields.map((name) => [name, 1])),
+      },
+    );
+    let line = 0;
+    try {
+      for (let more = cursor.hasNext(); await more;) {
+        const documents = cursor.readBufferedDocuments();
+        // The server prepares the next batch while this one is stored.
+        more = cursor.hasNext();
+        more.catch(() => undefined);
+        for (let at = 0; at < documents.length; at += PAGE_DOCUMENTS)
+          yield documents.slice(at, at + PAGE_DOCUMENTS).map((document) => entryOf(++line, document));
+      }
+      if (line === 0 && interval) await this.#requireIntervalField(signal);
+    } catch (error) {
+      throw explain(error);
+    } finally {
+      cursor.close().catch(() => undefined);
+    }
+  }
+}
+
+function entryOf(line: number, document: Document): Entry {
+  try {
+    return { line, record: toRecord(document) };
+  } catch (error) {
+    if (!(error instanceof UnfitRecord)) throw error;
+    return { line, raw: stringify(document)!, reason: error.message };
+  }
+}

@@ -1,0 +1,48 @@
+import Type, { type Static } from 'typebox';
+import { Closed, Mode, Named } from '../../definitions/common.ts';
+import { Duration } from '../../definitions/duration.ts';
+import { Credential } from '../../definitions/secrets.ts';
+import { SshSettings } from '../ssh/settings.ts';
+
+const FieldPath = (description: string): Type.TString =>
+  Type.String({ pattern: '^[^$]', description: `A field’s name, with dots if it is nested. ${description}` });
+
+const MongodbStream = Closed(
+  {
+    collection: Type.Optional(Type.String({ minLength: 1, description: 'By default, the stream’s name.' })),
+    interval_field: Type.Optional(FieldPath('A run reads the documents in which it is within the interval.')),
+    interval_type: Type.Optional(
+      Type.Enum(['date', 'day', 'seconds', 'milliseconds'], {
+        type: 'string',
+        description:
+          'What interval_field holds: a BSON date (the default), text that starts with YYYY-MM-DD, or Unix time.',
+      }),
+    ),
+    filter: Type.Optional(
+      Type.Unsafe<Record<string, unknown>>({
+        type: 'object',
+        additionalProperties: true,
+        description: 'A query, in Extended JSON.',
+      }),
+    ),
+    fields: Type.Optional(Type.Array(FieldPath('Only these are read, and _id.'), { minItems: 1, uniqueItems: true })),
+    mode: Type.Optional(Mode),
+  },
+  { title: 'MongodbStream' },
+);
+export type MongodbStream = Static<typeof MongodbStream>;
+
+export const MongodbSource = Closed(
+  {
+    kind: Type.Literal('mongodb'),
+    url: Credential('The connection string. With `ssh`, it names one host, as the SSH server sees it.'),
+    database: Type.Optional(Type.String({ minLength: 1, description: 'By default, the one in the url.' })),
+    tls_ca: Type.Optional(Type.String({ description: 'The certificate of a private authority, in PEM form.' })),
+    ssh: Type.Optional(SshSettings),
+    streams: Named(MongodbStream, { minProperties: 1 }),
+    mode: Type.Optional(Mode),
+    timeout: Type.Optional(Duration('How long the server may take over one batch. By default 10m.')),
+  },
+  { title: 'MongodbSource', description: 'Collections of a MongoDB database.' },
+);
+export type MongodbSource = Static<typeof MongodbSource>;

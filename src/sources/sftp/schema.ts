@@ -1,0 +1,42 @@
+import Type, { type Static } from 'typebox';
+import { Closed } from '../../definitions/common.ts';
+import { Duration } from '../../definitions/duration.ts';
+import { fileSettings } from '../file-handling/streams.ts';
+import { SshSettings } from '../ssh/settings.ts';
+
+const DatedFolders = Closed(
+  {
+    date_format: Type.String({
+      pattern: '^(?=.*YYYY)(?=.*MM)(?!(.*YYYY){2}|(.*MM){2}|(.*DD){2})[^/]+(/[^/]+)*$',
+      maxLength: 100,
+      description: 'A folder’s name with YYYY, MM and perhaps DD in it, such as YYYY-MM-DD or YYYY/MM/DD.',
+    }),
+    pick: Type.Optional(
+      Type.Enum(['newest', 'interval'], {
+        type: 'string',
+        description:
+          'newest (the default): the newest as of the interval’s end. interval: those of the interval’s days.',
+      }),
+    ),
+    optional: Type.Optional(Type.Boolean({ description: 'Succeed when there is no such folder.' })),
+  },
+  { title: 'DatedFolders' },
+);
+export type DatedFolders = Static<typeof DatedFolders>;
+
+export const SftpSource = Closed(
+  {
+    kind: Type.Literal('sftp'),
+    ssh: SshSettings,
+    path: Type.String({ minLength: 1, description: 'A folder or a file on the server.' }),
+    folder: Type.Optional(DatedFolders),
+    marker: Type.Optional(
+      Type.String({ minLength: 1, description: 'A file, such as _SUCCESS, without which a folder is not complete.' }),
+    ),
+    quiet_for: Type.Optional(Duration('Without a marker, how long a file must stay unchanged. By default 10s.')),
+    timeout: Type.Optional(Duration('How long the server may stall. By default 60s.')),
+    ...fileSettings,
+  },
+  { title: 'SftpSource', description: 'Files on an SFTP server.' },
+);
+export type SftpSource = Static<typeof SftpSource>;

@@ -1,0 +1,120 @@
+import { posix } from 'node:path';
+import type { Interval } from '../../definitions/common.ts';
+import { timerOf } from '../../definitions/duration.ts';
+import { CupelError } from '../../platform/errors.ts';
+import { pause } from '../../platform/retry.ts';
+import { someOf } from '../../platform/wording.ts';
+import { type FileStore, IGNORED } from '../file-handling/store.ts';
+import { withSsh } from '../ssh/connection.ts';
+import { type DatedFolder, pickFolders } from './dated-folders.ts';
+import { isUnchanged, Remote, type RemoteEntry } from './remote.ts';
+import type { SftpSource } from './schema.ts';
+
+/** The names under which clients upload, before they rename. */
+const TEMPORARY = /\.(part|partial|filepart|tmp|temp|crdownload|uploading)$/i;
+
+interface RemoteFile extends RemoteEntry {
+  /** Below the source's path. */
+  path: string;
+  folder: DatedFolder | undefined;
+}
+
+/** One look at the server. */
+export interface SftpStore extends FileStore {
+  fingerprint: string;
+  /** Missing if the source has no dated folders. */
+  folders: DatedFolder[] | undefined;
+  /** The files that are still being uploaded. They are neither listed nor taken to have left. */
+  unfinished: string[];
+}
+
+export function withSftpStore<Result>(
+  spec: SftpSource,
+  { interval, signal }: { interval?: Interval | undefined; signal?: AbortSignal },
+  use: (store: SftpStore) => Promise<Result>,
+): Promise<Result> {
+  return withSsh(spec.ssh, { timeout: spec.timeout ?? '60s', signal }, async (ssh) => {
+    const remote = await Remote.open(ssh);
+    const folders = spec.folder && (await pickFolders(remote, spec.path, spec.folder, interval!));
+    const isFile = !folders && !(await remote.stat(spec.path)).isFolder;
+    const root = isFile ? posix.dirname(spec.path) : spec.path;
+    const look = async (): Promise<RemoteFile[]> => {
+      if (isFile) return [{ ...(await remote.stat(spec.path)), path: posix.basename(spec.path), folder: undefined }];
+      return (
+        await Promise.all((folders ?? [undefined]).map((folder) => walk(remote, root, folder?.path ?? '', folder)))
+      ).flat();
+    };
+    const location = remote.locate(folders?.length === 1 ? posix.join(root, folders[0]!.path) : spec.path);
+
+    const { marker, quiet_for: quietFor = '10s' } = spec;
+    if (marker)
+      for (const { path } of folders ?? [{ path: '' }]) await requireMarker(remote, posix.join(root, path, marker));
+    const { files, unfinished } = await lookTwice(look, marker ? 0 : timerOf(quietFor), signal);
+    const finished = files.filter(
+      ({ name, path }) => name !== marker && !TEMPORARY.test(name) && !unfinished.includes(path),
+    );
+    // A later run would take a later folder, so a file that is passed over here would never be loaded.
+    if (unfinished.length > 0 && (folders || finished.length === 0))
+      throw new CupelError(
+        'file_changed',
+        `${location} is still receiving ${someOf(unfinished, 3)}. Run again once it is complete.`,
+      );
+
+    return use({
+      location,
+      fingerprint: ssh.fingerprint!,
+      folders,
+      unfinished,
+      list: async () =>
+        finished.map((file) => ({
+          path: file.path,
+          size: file.size,
+          folder: file.folder,
+          open: () => remote.read(posix.join(root, file.path), file),
+        })),
+      covers: (path) => folders?.some((folder) => path.startsWith(`${folder.path}/`)) ?? !unfinished.includes(path),
+    });
+  });
+}
+
+async function walk(
+  remote: Remote,
+  root: string,
+  below: string,
+  folder: DatedFolder | undefined,
+): Promise<RemoteFile[]> {
+  const entries = (await remote.entries(posix.join(root, below))).filter(({ name }) => !IGNORED.test(name));
+  const found = entries.map(async (entry) => {
+    const path = posix.join(below, entry.name);
+    if (!entry.isFolder) return [{ ...entry, path, folder }];
+    // A link such as `latest` would give a folder's files a second time.
+    return entry.isLink ? [] : walk(remote, root, path, folder);
+  });
+  return (await Promise.all(found)).flat();
+}
+
+async function requireMarker(remote: Remote, marker: string): Promise<void> {
+  await remote.stat(marker).catch((error: CupelError) => {
+    if (error.code !== 'path_not_found') throw error;
+    throw new CupelError('file_changed', `${remote.locate(marker)} is not there yet, so its folder is not complete.`);
+  });
+}
+
+/** A listing shows uploads that are under way like any file. So if one is fresh, this waits to see whether it changes. */
+async function lookTwice(
+  look: () => Promise<RemoteFile[]>,
+  quietMs: number,
+  signal: AbortSignal | undefined,
+): Promise<{ files: RemoteFile[]; unfinished: string[] }> {
+  const before = await look();
+  const newest = before.reduce((latest, { mtime }) => Math.max(latest, mtime), 0);
+  const wait = Math.min((newest + 1) * 1000 + quietMs - Date.now(), quietMs);
+  if (wait <= 0) return { files: before, unfinished: [] };
+  await pause(wait, signal);
+  const earlier = new Map(before.map((file) => [file.path, file]));
+  const files = await look();
+  return {
+    files,
+    unfinished: files.filter((file) => !isUnchanged(file, earlier.get(file.path))).map(({ path }) => path),
+  };
+}

@@ -1,0 +1,27 @@
+import Type, { type Static } from 'typebox';
+import { Closed, OneOrMore } from '../../definitions/common.ts';
+import { Credential } from '../../definitions/secrets.ts';
+import { CupelError } from '../../platform/errors.ts';
+
+export const SshSettings = Closed(
+  {
+    host: Type.String({ minLength: 1 }),
+    port: Type.Optional(Type.Integer({ minimum: 1, maximum: 65_535, description: 'By default 22.' })),
+    user: Type.String({ minLength: 1 }),
+    password: Type.Optional(Credential('The user’s password.')),
+    private_key: Type.Optional(Credential('The text of the key, in OpenSSH or PEM form.')),
+    passphrase: Type.Optional(Credential('For an encrypted private key.')),
+    host_key: Type.Optional(
+      OneOrMore(
+        Type.String({ pattern: '^(SHA256:[A-Za-z0-9+/]{43}=?|\\$\\{secret:\\w+\\})$' }),
+        'The server’s fingerprint as SHA256:…, or a list of them. Until it is set, Cupel only shows it, and never signs in.',
+      ),
+    ),
+  },
+  { title: 'SshSettings' },
+);
+export type SshSettings = Static<typeof SshSettings>;
+
+export function checkSshSettings({ password, private_key: key }: SshSettings): void {
+  if (!password && !key) throw new CupelError('invalid_definition', '`ssh` needs a password or a private_key.');
+}
