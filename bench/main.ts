@@ -4,10 +4,12 @@ import { parseArgs } from 'node:util';
 import { type Bench, withBench } from './harness.ts';
 import { merge } from './merge.ts';
 import { olist } from './olist.ts';
+import { snowflake } from './snowflake.ts';
 
 const SUITES: Record<string, (bench: Bench) => Promise<void>> = {
   olist,
   merge,
+  snowflake,
 };
 
 const { values, positionals } = parseArgs({

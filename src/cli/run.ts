@@ -53,6 +53,7 @@ export async function runProject(service: Service, { project }: LocalProject, op
   const own = [
     ...Object.keys(project.tables ?? {}).map((name) => `silver.${name}`),
     ...Object.keys(project.models ?? {}).map((name) => `gold.${name}`),
+    ...Object.values(project.destinations ?? {}).flatMap(({ deliver = {} }) => Object.values(deliver)),
   ];
   const request: RunRequest = {
     ...(options.select ? { select: options.select } : { sources: Object.keys(project.sources ?? {}), select: own }),

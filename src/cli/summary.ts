@@ -39,7 +39,7 @@ function tableOf(steps: Step[]): string[] {
       status === 'succeeded' && (node.startsWith('bronze.') ? rows.quarantined : rows.out !== undefined),
   );
   if (shown.length === 0) return [];
-  const layers = ['bronze', 'silver', 'gold'];
+  const layers = ['bronze', 'silver', 'gold', 'destination'];
   const sortKey = ({ node }: Step): string => `${layers.indexOf(node.split('.')[0]!)}${node}`;
   const counts = COUNTS.filter((name) => name === 'out' || shown.some(({ rows }) => rows[name]));
   const lines = shown

@@ -9,6 +9,7 @@ import {
   readDefinitions,
   type Specs,
 } from '../definitions/store.ts';
+import { clashingRoutes } from '../destinations/deliver-table.ts';
 import { destinationKindOf } from '../destinations/registry.ts';
 import type { Catalog, Database } from '../platform/database.ts';
 import { CupelError, faultError } from '../platform/errors.ts';
@@ -93,7 +94,8 @@ export async function revise(database: Database, { actor, edit, review }: Revisi
     const changedNodes = [...graph.nodes.values()].filter((node: GraphNode) =>
       isChanged(node.layer === 'silver' ? 'table' : 'model', node.id.split('.')[1]!),
     );
-    const faults = graph.faults.length > 0 ? graph.faults : await unknownInDatabase(database.pool, changedNodes);
+    const unsound = [...graph.faults, ...clashingRoutes(after)];
+    const faults = unsound.length > 0 ? unsound : await unknownInDatabase(database.pool, changedNodes);
     if (faults.length > 0) throw faultError('invalid_definition', faults);
     await review?.(graph);
 

@@ -2,12 +2,14 @@ import { fromPrisma, type Job, PgBoss } from 'pg-boss';
 import type { Logger } from 'pino';
 import { connectionOptions } from '../platform/connection.ts';
 import type { Catalog } from '../platform/database.ts';
-import type { RunError } from './schemas.ts';
+import type { RunError, RunStatus } from './schemas.ts';
 
-/** What each queue carries. Extraction has its own, so that a slow source holds no build slot. */
+/** What each queue carries. Extraction and delivery have their own, so that a slow source or destination holds no build slot. */
 export interface Jobs {
   extract: { run: string };
   medallion: { run: string; failedSources: Record<string, RunError> };
+  /** `refined` is how the run ends if its deliveries succeed. */
+  delivery: { run: string; refined: { status: RunStatus; error?: RunError } };
   /** Jobs whose workers kept dying. */
   abandoned: { run: string };
   openlineage: { run: string };
@@ -48,7 +50,7 @@ export class Queues {
       retryBackoff: true,
     };
     if (!known.has('abandoned')) await boss.createQueue('abandoned', settings);
-    for (const name of ['extract', 'medallion']) {
+    for (const name of ['extract', 'medallion', 'delivery']) {
       if (!known.has(name)) await boss.createQueue(name, { ...settings, deadLetter: 'abandoned' });
     }
     if (!known.has('openlineage'))

@@ -1,4 +1,5 @@
 import { endRun, takeTurn } from './attempt.ts';
+import { deliver, queueDelivery } from './deliver.ts';
 import { extract } from './extract.ts';
 import { startLineageExport } from './lineage-export.ts';
 import { RETRIES } from './queues.ts';
@@ -9,7 +10,10 @@ import type { Service } from './service.ts';
 export async function startWorkers(runtime: Service): Promise<void> {
   const { queues, database } = runtime;
   await queues.work('extract', (job) => takeTurn(runtime, job, extract));
-  await queues.work('medallion', (job) => takeTurn(runtime, job, (attempt) => refine(attempt, job.data.failedSources)));
+  await queues.work('medallion', (job) =>
+    takeTurn(runtime, job, async (attempt) => queueDelivery(attempt, await refine(attempt, job.data.failedSources))),
+  );
+  await queues.work('delivery', (job) => takeTurn(runtime, job, (attempt) => deliver(attempt, job.data.refined)));
   const error = {
     code: 'run_lost',
     message: `The run was interrupted ${RETRIES + 1} times. See whether its workers are being killed, for instance for lack of memory.`,

@@ -8,7 +8,7 @@ import { checkSettings, DEFAULT_TIMEOUT_SECONDS, type SnowflakeSpec } from './se
 const LOGIN_SECONDS = 30;
 const FAREWELL_SECONDS = 2;
 /** The session or its token is gone, or the statement was cancelled or timed out there. */
-const PASSING_CODES = ['390111', '390112', '390114', '000604', '000625', '000630'];
+const PASSING_CODES = ['407002', '390111', '390112', '390114', '000604', '000625', '000630'];
 
 /** Numbers come as text, so that none passes through a double. */
 export type Row = Record<string, string | null>;
@@ -51,8 +51,9 @@ export async function withSnowflake<Result>(
     });
     // No default of the account or user may change what a name or a value means, or leave a write uncommitted.
     await execute(
-      `ALTER SESSION SET TIMEZONE = 'UTC' AUTOCOMMIT = TRUE QUOTED_IDENTIFIERS_IGNORE_CASE = FALSE
-       ERROR_ON_NONDETERMINISTIC_MERGE = TRUE ABORT_DETACHED_QUERY = TRUE STATEMENT_TIMEOUT_IN_SECONDS = ${seconds}`,
+      `ALTER SESSION SET TIMEZONE = 'UTC', AUTOCOMMIT = TRUE, QUOTED_IDENTIFIERS_IGNORE_CASE = FALSE,
+       DATE_INPUT_FORMAT = 'AUTO', TIME_INPUT_FORMAT = 'AUTO', TIMESTAMP_INPUT_FORMAT = 'AUTO',
+       ERROR_ON_NONDETERMINISTIC_MERGE = TRUE, ABORT_DETACHED_QUERY = TRUE, STATEMENT_TIMEOUT_IN_SECONDS = ${seconds}`,
     );
     return await work(execute);
   } finally {
@@ -117,7 +118,7 @@ function explain(subject: string, error: unknown): CupelError {
       `Cannot reach Snowflake: ${message} Check the account and the network.`,
     );
   // What Snowflake itself did not refuse about a PUT went wrong on the way to its storage.
-  const isPassing = name === 'OperationFailedError' ? PASSING_CODES.includes(String(code)) : subject === 'PUT';
+  const isPassing = PASSING_CODES.includes(String(code)) || (subject === 'PUT' && name !== 'OperationFailedError');
   return isPassing
     ? new CupelError('destination_unavailable', `Snowflake did not finish ${subject}: ${message}`)
     : new CupelError('destination_refused', `Snowflake refused ${subject}: ${message}`);

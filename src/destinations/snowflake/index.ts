@@ -1,5 +1,7 @@
 import type { DestinationKind } from '../destination.ts';
 import { withSnowflake } from './connection.ts';
+import { deliver } from './deliver.ts';
+import { resolveName } from './names.ts';
 import { checkSession } from './session.ts';
 import { checkSettings, SnowflakeSpec } from './settings.ts';
 
@@ -13,4 +15,9 @@ export const snowflake: DestinationKind<SnowflakeSpec> = {
       const { role } = await checkSession(execute, spec);
       return `Signed in as ${spec.user} with the role ${role}, which can use ${spec.warehouse} and ${spec.database}.${spec.schema}.`;
     }),
+
+  tables: {
+    addressOf: ({ account, database, schema }, table) => [account, database, schema, table].map(resolveName),
+    deliver,
+  },
 };

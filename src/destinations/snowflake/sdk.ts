@@ -1,5 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { createRequire } from 'node:module';
 import type snowflake from 'snowflake-sdk';
+import type * as http from 'snowflake-sdk/dist/lib/http/axios_instance.js';
 
 export type Sdk = typeof snowflake;
 
@@ -31,7 +33,7 @@ async function load(): Promise<Sdk> {
 
   // The SDK retries a statement for minutes and offers no way to stop it, so a MERGE that we had given up on could
   // still arrive after a newer one. This reaches into its HTTP client, which is why its version is pinned.
-  const { default: module } = await import('snowflake-sdk/dist/lib/http/axios_instance.js');
-  module.default.interceptors.request.use((request) => Object.assign(request, { signal: hangUps.getStore() }));
+  const client: typeof http.default = createRequire(import.meta.url)('snowflake-sdk/dist/lib/http/axios_instance.js');
+  client.default.interceptors.request.use((request) => Object.assign(request, { signal: hangUps.getStore() }));
   return sdk;
 }

@@ -1,4 +1,4 @@
-import { CupelError } from '../../platform/errors.ts';
+import { codeOf, CupelError } from '../../platform/errors.ts';
 import type { Execute } from './connection.ts';
 import type { SnowflakeSpec } from './settings.ts';
 
@@ -17,4 +17,12 @@ export async function checkSession(execute: Execute, spec: SnowflakeSpec): Promi
     );
   }
   return { id, role };
+}
+
+/** A MERGE outlives a worker that is killed. Left alone, it could put older values over those about to be written. */
+export async function cancelStatementsOf(execute: Execute, session: string): Promise<void> {
+  await execute(`SELECT SYSTEM$CANCEL_ALL_QUERIES(${BigInt(session)})`).catch((error: unknown) => {
+    // Most often that session has long ended.
+    if (codeOf(error) !== 'destination_refused') throw error;
+  });
 }
