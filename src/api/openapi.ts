@@ -51,7 +51,7 @@ function withComponents(document: { paths?: object; components?: object }): obje
     const copy = Object.fromEntries(entries.map(([key, child]) => [key, visit(child)]));
     // A body of which nothing is required may be left out.
     const body = (value as { requestBody?: { content: Record<string, { schema: { title?: string } }> } }).requestBody;
-    if (body?.content['application/json']?.schema.title === 'RunRequest')
+    if (body?.content['application/json']?.schema.title === 'RunTrigger')
       Object.assign(copy.requestBody as object, { required: false });
     if (typeof copy.title !== 'string' || copy.type !== 'object') return copy;
     schemas[copy.title] = copy;

@@ -16,6 +16,7 @@ import { dataRoutes } from './rest/data.ts';
 import { definitionRoutes } from './rest/definitions.ts';
 import { destinationRoutes } from './rest/destinations.ts';
 import { lineageRoutes } from './rest/lineage.ts';
+import { environmentRoutes } from './rest/environments.ts';
 import { projectRoutes } from './rest/projects.ts';
 import { runRoutes } from './rest/runs.ts';
 import { backfillRoutes, scheduleRoutes } from './rest/schedules.ts';
@@ -65,6 +66,7 @@ export async function buildApi(service: Service): Promise<App> {
   secretRoutes(app, service);
   runRoutes(app, service);
   backfillRoutes(app, service);
+  environmentRoutes(app, service);
   auditRoutes(app, service);
   lineageRoutes(app, service);
   const data = dataServerOf(app, service);

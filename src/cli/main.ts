@@ -17,6 +17,8 @@ program
   .option('--select <names...>', 'refine only the groups of these tables and models')
   .option('--start <time>', 'where the interval starts, for sources that read by one; in UTC unless it says otherwise')
   .option('--end <time>', 'where the interval ends, which is not in it')
+  .option('--dry-run', 'show what would change, and change nothing')
+  .option('--env <name>', 'publish what differs from production to <name>_silver and <name>_gold')
   .option('--full-refresh', 'rebuild even what has not changed')
   .option('--force', 'override the default gates')
   .action((path, options) => exitWith(async () => (await import('./run.ts')).runCommand(path, options)));

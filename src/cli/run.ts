@@ -1,10 +1,11 @@
 import { DateTime } from 'luxon';
+import { validate } from '../definitions/validate.ts';
 import { readConfig } from '../platform/config.ts';
 import { CupelError } from '../platform/errors.ts';
 import { applyProject } from '../projects/apply.ts';
 import { loadProject, type LocalProject } from '../projects/load.ts';
 import { watchRun } from '../runs/read.ts';
-import type { Run, RunRequest } from '../runs/schemas.ts';
+import { isRehearsal, type Run, RunRequest } from '../runs/schemas.ts';
 import { openService, type Service } from '../runs/service.ts';
 import { cancelRun, triggerRun } from '../runs/trigger.ts';
 import { startWorkers } from '../runs/workers.ts';
@@ -17,6 +18,8 @@ export interface RunOptions {
   select?: string[];
   fullRefresh?: boolean;
   force?: boolean;
+  dryRun?: boolean;
+  env?: string;
   start?: string;
   end?: string;
 }
@@ -26,7 +29,7 @@ export async function runCommand(path: string, options: RunOptions): Promise<num
   const project = await loadProject(path);
   const service = await openService(config, 'warn');
   try {
-    await applyLocalProject(service, project);
+    if (!options.dryRun && options.env === undefined) await applyLocalProject(service, project);
     await startWorkers(service);
     const { status, error } = await runProject(service, project, options);
     if (status === 'succeeded' || status === 'blocked') return EXIT[status];
@@ -49,7 +52,7 @@ export async function applyLocalProject({ database }: Service, { name, folder, p
 }
 
 /** Runs what a project defines, with progress on standard error and the result on standard output. */
-export async function runProject(service: Service, { project }: LocalProject, options: RunOptions): Promise<Run> {
+export async function runProject(service: Service, { name: projectName, folder, project }: LocalProject, options: RunOptions): Promise<Run> {
   const own = [
     ...Object.keys(project.tables ?? {}).map((name) => `silver.${name}`),
     ...Object.keys(project.models ?? {}).map((name) => `gold.${name}`),
@@ -59,9 +62,12 @@ export async function runProject(service: Service, { project }: LocalProject, op
     ...(options.select ? { select: options.select } : { sources: Object.keys(project.sources ?? {}), select: own }),
     ...intervalOption(options),
     ...(options.fullRefresh && { full_refresh: true }),
+    ...(options.dryRun && { dry_run: true }),
+    ...(options.env !== undefined && { environment: options.env }),
     ...(options.force && { force: true }),
   };
-  const id = await triggerRun(service, request, { actor: localActor() });
+  const tried = isRehearsal(request) ? { project: { ...project, project: projectName }, origin: { folder } } : undefined;
+  const id = await triggerRun(service, validate(RunRequest, request, 'invalid_request'), { actor: localActor(), tried });
   const forget = onStopSignal(() => void cancelRun(service, id).catch(() => undefined));
   const show = progressPrinter(process.stderr);
   let run: Run | undefined;

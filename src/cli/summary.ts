@@ -1,6 +1,7 @@
 import type { Database } from '../platform/database.ts';
 import { count } from '../platform/wording.ts';
-import type { Run, Step } from '../runs/schemas.ts';
+import { isRehearsal, type Run, type Step } from '../runs/schemas.ts';
+import { planOf } from './plan.ts';
 import { alignColumns, printable, seconds, styled } from './terminal.ts';
 
 const COUNTS = ['out', 'inserted', 'updated', 'deleted', 'flagged', 'quarantined', 'duplicates', 'superseded'] as const;
@@ -20,7 +21,7 @@ export async function summaryOf(database: Database, run: Run): Promise<string> {
     .filter(({ message }) => message?.startsWith('Waiting'))
     .map(({ node, message }) => `${node}: ${message}`);
   const sections = [
-    tableOf(run.steps),
+    isRehearsal(run.request) ? planOf(run) : tableOf(run.steps),
     rules.length > 0 ? alignColumns([['table', 'rule', 'rows'], ...rules], (column) => column === 2) : [],
     waiting,
     run.error ? [printable(run.error.message, { keepLines: true })] : [],
@@ -54,7 +55,7 @@ function tableOf(steps: Step[]): string[] {
   );
 }
 
-function verdictOf({ status, steps, created_at, finished_at }: Run): string {
+function verdictOf({ status, request, steps, created_at, finished_at }: Run): string {
   const built = steps.filter(({ node }) => /^(silver|gold)\./.test(node));
   const published = built.filter((step) => step.status === 'succeeded').length;
   const word = styled(
@@ -63,5 +64,5 @@ function verdictOf({ status, steps, created_at, finished_at }: Run): string {
     `Run ${status}`,
   );
   const rest = status === 'succeeded' ? `${built.length - published} unchanged` : 'the rest left as it was';
-  return `${word} in ${seconds(Date.parse(finished_at!) - Date.parse(created_at))}: ${count(published, 'table')} published, ${rest}.`;
+  return `${word} in ${seconds(Date.parse(finished_at!) - Date.parse(created_at))}: ${request.dry_run ? 'a dry run, so nothing was published' : `${count(published, 'table')} published${request.environment ? ` to ${request.environment}` : ''}, ${rest}`}.`;
 }

@@ -3,6 +3,7 @@ import type { Fault } from '../platform/errors.ts';
 import { suggestion } from '../platform/wording.ts';
 import { positionOf } from '../sql/analyze.ts';
 import { routesOf } from './destination.ts';
+import { historyNodes } from './history.ts';
 import { type GraphNode, isView, modelNode, neighboursOf } from './nodes.ts';
 import { isForeignKey, type ReferenceRule } from './rules.ts';
 import { scheduleFaults } from './schedule.ts';
@@ -33,7 +34,8 @@ export function buildGraph(definitions: Definitions, streams: StreamKnowledge): 
     ...[...definitions.schedule.values()].flatMap(({ spec }) => spec.select ?? []),
   ];
   const tables = silverNodes(definitions, streams, wanted, faults);
-  const nodes = new Map([...tables, ...models].map((node) => [node.id, node]));
+  const histories = historyNodes([...tables, ...models], faults);
+  const nodes = new Map([...tables, ...models, ...histories].map((node) => [node.id, node]));
   // A definition that has a fault of its own is missing here, which is no fault of those that name it.
   if (faults.length > 0) return { nodes, faults };
   for (const node of nodes.values()) checkNames(node, nodes, faults);

@@ -42,6 +42,8 @@ export interface ModelNode extends NodeBase {
   layer: 'gold';
   spec: ModelSpec;
   query: UserSql;
+  /** Set if it is no model of the user's, but keeps the history of this node. */
+  historyOf?: string;
 }
 
 /** A table or view that Cupel builds. */

@@ -2,6 +2,7 @@ import type { Fault } from '../platform/errors.ts';
 import { suggestion } from '../platform/wording.ts';
 import { sqlName } from '../sql/naming.ts';
 import { modeOf, type SourceSpec } from './common.ts';
+import { historyIdOf } from './history.ts';
 import { type StreamRef, type TableNode, tableNode } from './nodes.ts';
 import type { Definition, Definitions } from './store.ts';
 import type { TableSpec } from './table.ts';
@@ -78,6 +79,7 @@ export function silverNodes(
   });
 
   const tables = new Set([...definitions.table.keys(), ...[...streams.values()].map((stream) => stream.table)]);
+  for (const { name, spec } of definitions.table.values()) if (spec.history) tables.add(historyIdOf(`silver.${name}`).slice('silver.'.length));
   for (const id of wanted) {
     const source = [...open].find((name) => id.startsWith(`silver.${name}_`));
     if (source && !tables.has(id.slice('silver.'.length))) add(source, id.slice(`silver.${source}_`.length));

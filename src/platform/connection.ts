@@ -108,15 +108,32 @@ export async function write(on: Queryable, text: string, values?: unknown[]): Pr
   return (await on.query(text, values)).rowCount ?? 0;
 }
 
-export async function transaction<Result>(session: Session, body: () => Promise<Result>): Promise<Result> {
-  await session.query('BEGIN');
+const inTransaction = new WeakSet<Session>();
+
+/** Inside another, it is a savepoint. */
+export function transaction<Result>(session: Session, body: () => Promise<Result>): Promise<Result> {
+  return enclosed(session, body, { keep: true });
+}
+
+/** Runs `body` in a transaction that is rolled back, whatever happens. */
+export function rehearse<Result>(session: Session, body: () => Promise<Result>): Promise<Result> {
+  return enclosed(session, body, { keep: false });
+}
+
+async function enclosed<Result>(session: Session, body: () => Promise<Result>, { keep }: { keep: boolean }): Promise<Result> {
+  const isNested = inTransaction.has(session);
+  const [begin, commit, rollBack] = isNested ? ['SAVEPOINT nested', 'RELEASE nested', 'ROLLBACK TO nested; RELEASE nested'] : ['BEGIN', 'COMMIT', 'ROLLBACK'];
+  await session.query(begin);
+  inTransaction.add(session);
   try {
     const result = await body();
-    await session.query('COMMIT');
+    await session.query(keep ? commit : rollBack);
     return result;
   } catch (error) {
     // If this fails too the connection is gone, and with it the transaction.
-    await session.query('ROLLBACK').catch(() => undefined);
+    await session.query(rollBack).catch(() => undefined);
     throw error;
+  } finally {
+    if (!isNested) inTransaction.delete(session);
   }
 }

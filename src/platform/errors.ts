@@ -12,6 +12,7 @@ export const ERROR_STATUS = {
   owned_by_project: 409,
   in_use: 409,
   run_finished: 409,
+  rollback_refused: 409,
   idempotency_conflict: 409,
   stale_cursor: 409,
   too_large: 413,

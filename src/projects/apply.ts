@@ -1,8 +1,9 @@
-import { type Definition, type Kind, KINDS, readDefinitions, type Specs } from '../definitions/store.ts';
+import { type Kind, KINDS, readDefinitions, type Specs } from '../definitions/store.ts';
 import { unique } from '../platform/collections.ts';
 import type { Catalog, Database } from '../platform/database.ts';
 import { CupelError } from '../platform/errors.ts';
 import { checkColumns } from './database-names.ts';
+import { draftOf, layOver } from './draft.ts';
 import { admit, type Author, entriesOf, revise } from './revise.ts';
 import { type Applied, type Project, sectionOf } from './schemas.ts';
 
@@ -16,29 +17,8 @@ export async function applyProject(
   if (project.project && project.project !== name) {
     throw new CupelError('invalid_request', `project: It says "${project.project}", but the path says "${name}".`);
   }
-  const wanted: [Kind, Definition][] = [];
-  for (const kind of KINDS) {
-    for (const [key, spec] of Object.entries(project[sectionOf(kind)] ?? {}))
-      wanted.push([kind, await admit(kind, key, spec, name, origin)]);
-  }
-  return revise(database, {
-    actor,
-    edit(definitions) {
-      for (const kind of KINDS) {
-        for (const [key, { project: owner }] of definitions[kind]) if (owner === name) definitions[kind].delete(key);
-      }
-      for (const [kind, definition] of wanted) {
-        const owner = definitions[kind].get(definition.name)?.project;
-        if (owner) {
-          throw new CupelError(
-            'owned_by_project',
-            `${sectionOf(kind)}.${definition.name} belongs to the project ${owner}. Choose another name or, if this is that project, say "project: ${owner}".`,
-          );
-        }
-        entriesOf(definitions, kind).set(definition.name, definition);
-      }
-    },
-  });
+  const draft = await draftOf(name, project, origin);
+  return revise(database, { actor, edit: (definitions) => layOver(definitions, draft) });
 }
 
 /** Creates or replaces one definition. It stays in the project that owns it. Returns whether it is new. */

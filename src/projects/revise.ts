@@ -45,6 +45,7 @@ export async function admit(
   given: Specs[Kind],
   project: string | null,
   origin: Origin,
+  secretPrefix = '',
 ): Promise<Admitted> {
   if (kind !== 'source' && kind !== 'destination') return { name, spec: given, project, root: null };
   const path = `${sectionOf(kind)}.${name}`;
@@ -52,11 +53,11 @@ export async function admit(
     if (kind === 'destination') {
       const adapter = destinationKindOf(given as Specs['destination']);
       adapter.admit?.(given as Specs['destination']);
-      return { name, project, root: null, ...extractCredentials(adapter.schema, given, path) };
+      return { name, project, root: null, ...extractCredentials(adapter.schema, given, secretPrefix + path) };
     }
     const adapter = kindOf(given as Specs['source']);
     const { spec, root } = (await adapter.admit?.(given as Specs['source'], origin)) ?? { spec: given, root: null };
-    return { name, project, root, ...extractCredentials(adapter.schema, spec, path, adapter.isCredential) };
+    return { name, project, root, ...extractCredentials(adapter.schema, spec, secretPrefix + path, adapter.isCredential) };
   } catch (error) {
     throw error instanceof CupelError ? faultError(error.code, [{ path, message: error.message }]) : error;
   }

@@ -6,6 +6,7 @@ import { asCupelError } from '../platform/database-errors.ts';
 import type { Database } from '../platform/database.ts';
 import { CupelError } from '../platform/errors.ts';
 import { type Notifications, notify } from '../platform/notifications.ts';
+import type { Draft } from '../projects/draft.ts';
 import { type Queues, RETRIES } from './queues.ts';
 import { type RunError, type RunRequest, type RunStatus, runTopic, SCHEDULES_TOPIC } from './schemas.ts';
 import { StepLog } from './step-log.ts';
@@ -22,6 +23,9 @@ export interface Attempt extends Runtime {
   id: string;
   attempt: number;
   request: RunRequest;
+  draft: Draft | null;
+  /** The run that this one undoes. */
+  rollback_of: string | null;
   steps: StepLog;
   /** Fires when the run is cancelled or taken over. */
   signal: AbortSignal;
@@ -46,10 +50,10 @@ export async function takeTurn(
 ): Promise<void> {
   const { database, notifications } = runtime;
   const id = job.data.run;
-  const [run] = await select<{ attempt: number; request: RunRequest }>(
+  const [run] = await select<Pick<Attempt, 'attempt' | 'request' | 'draft' | 'rollback_of'>>(
     database.pool,
     `UPDATE cupel.runs SET attempt = attempt + 1, status = 'running', started_at = coalesce(started_at, now())
-     WHERE id = $1 AND status IN ('queued', 'running') RETURNING attempt, request`,
+     WHERE id = $1 AND status IN ('queued', 'running') RETURNING attempt, request, draft, rollback_of`,
     [id],
   );
   if (!run) return;
@@ -114,10 +118,12 @@ export async function endRun(on: Queryable, id: string, { status, error }: Endin
     on,
     `WITH ended AS (
        UPDATE cupel.runs SET status = $2, error = $3, finished_at = now()
-       WHERE id = $1 AND status IN ('queued', 'running') AND attempt = coalesce($4, attempt) RETURNING id, schedule
+       WHERE id = $1 AND status IN ('queued', 'running') AND attempt = coalesce($4, attempt) RETURNING id, schedule, draft
+     ), forgotten AS (
+       DELETE FROM cupel.secrets USING ended WHERE starts_with(name, draft ->> 'secretPrefix')
      ), unfinished AS (
        UPDATE cupel.steps SET status = 'cancelled' WHERE run_id IN (SELECT id FROM ended) AND status = 'running'
-     ) TABLE ended`,
+     ) SELECT schedule FROM ended`,
     [id, status, error, attempt],
   );
   await notify(on, runTopic(id));

@@ -5,34 +5,22 @@ import { foreignKeysIn, type ReferenceRule } from '../definitions/rules.ts';
 import { allFinished, sum } from '../platform/collections.ts';
 import type { Session } from '../platform/connection.ts';
 import { codeOf } from '../platform/errors.ts';
-import { fingerprint } from '../platform/hash.ts';
 import type { Check, Drift } from '../warehouse/audit.ts';
 import type { Load } from '../warehouse/bronze/loads.ts';
 import { bronzeTable } from '../warehouse/bronze/streams.ts';
+import { buildNode } from '../warehouse/build-node.ts';
 import type { BuildContext, Input } from '../warehouse/candidate.ts';
-import { buildModel } from '../warehouse/gold/build.ts';
-import type { Publication } from '../warehouse/publications.ts';
 import { logStart } from '../warehouse/publish/change-log.ts';
 import { compare, isEmpty } from '../warehouse/publish/difference.ts';
 import { isMovedIn, type Release } from '../warehouse/publish/release.ts';
 import { isSameShape } from '../warehouse/publish/shape-change.ts';
 import { checkForeignKey } from '../warehouse/quality/foreign-keys.ts';
 import { indexesOf } from '../warehouse/quality/keys.ts';
-import { buildTable } from '../warehouse/silver/build.ts';
 import type { Workspace } from '../warehouse/workspace.ts';
 import { type Attempt, localError } from './attempt.ts';
-import { isUnpredictable, priorities } from './plan.ts';
-import type { RunError } from './schemas.ts';
-
-/** The warehouse as a run found it, once it held its locks. */
-export interface Baseline {
-  publications: Map<string, Publication>;
-  /** The current loads, by `source.stream`. */
-  loads: Map<string, Load[]>;
-  repeatable: Map<string, boolean>;
-  /** The version of whatever this run changes. */
-  version: string;
-}
+import type { Baseline } from './baseline.ts';
+import { fingerprintOf, isUnpredictable, priorities } from './plan.ts';
+import { isRehearsal, type RunError } from './schemas.ts';
 
 const GROUPING_ERROR = '42803';
 
@@ -113,13 +101,18 @@ export class GroupBuild {
       return wait(`${node.stream.source}.${node.stream.name}`);
     }
     // Compared with what is published, not with what was last tried, so that a blocked file stays blocked.
-    const printOf = (loadIds: number[]): string => fingerprint(node.definition, versions, loadIds);
+    const printOf = (loadIds: number[]): string => fingerprintOf(node, versions, loadIds);
     const print = printOf(loads.map(({ id }) => id));
     const reusable = request.full_refresh || isUnpredictable(node, this.#baseline.repeatable) ? undefined : published;
     if (reusable?.fingerprint === print)
       return skip('Unchanged.', { state: 'ready', table: node.id, version: reusable.version });
+    if (published?.held_definition === node.definition && !request.force && !isRehearsal(request)) {
+      const message = `${node.id} was rolled back from this very definition. Change it, or run with force.`;
+      this.#passes(node, [{ name: 'rolled_back', status: 'failed', message }]);
+      return { state: 'stopped' };
+    }
     const onlyLoadsChanged =
-      this.#allowsDeltas && reusable !== undefined && reusable.fingerprint === printOf(reusable.loads);
+      reusable !== undefined && reusable.fingerprint === printOf(reusable.loads);
     return (
       (await this.#step(node, (session) => this.#build(session, node, { inputs, onlyLoadsChanged }, print))) ?? {
         state: 'stopped',
@@ -139,7 +132,7 @@ export class GroupBuild {
     const loads = this.#loadsOf(node);
     steps.start(node.id);
     await workspace.open(session);
-    const context = { ...basis, session, workspace, published: before, force: request.force ?? false };
+    const context = { ...basis, session, workspace, published: before, force: request.force ?? false, allowsDelta: this.#allowsDeltas, isForEnvironment: request.environment !== undefined, time: this.#baseline.time };
     const {
       shape,
       rows,
@@ -147,7 +140,7 @@ export class GroupBuild {
       delta,
       checks,
       drift,
-    } = await (node.layer === 'silver' ? buildTable(context, node, loads) : buildModel(context, node));
+    } = await buildNode(context, node, loads);
     this.drift.push(...drift.map((entry) => ({ ...entry, table_name: node.id })));
     steps.set(node.id, { rows });
     if (!this.#passes(node, checks) || !shape) return { state: 'stopped' };

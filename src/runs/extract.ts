@@ -1,72 +1,89 @@
-import { readSnapshot } from '../definitions/snapshot.ts';
-import { findSource } from '../definitions/store.ts';
+import type { Snapshot } from '../definitions/snapshot.ts';
+import { findSource, readDefinitions } from '../definitions/store.ts';
 import { allFinished } from '../platform/collections.ts';
+import { rehearse, select, type Session } from '../platform/connection.ts';
 import { asCupelError } from '../platform/database-errors.ts';
+import type { Run } from '../platform/generated/client.ts';
+import { changesSource, snapshotWith } from '../projects/draft.ts';
 import { contextOf, kindOf } from '../sources/registry.ts';
 import type { Extraction } from '../sources/source.ts';
-import { landingLock } from '../warehouse/bronze/loads.ts';
+import { releaseHeldLoads } from '../warehouse/bronze/hold.ts';
+import { currentLoads, landingLock } from '../warehouse/bronze/loads.ts';
 import { type Attempt, localError, runError } from './attempt.ts';
 import { planRun } from './plan.ts';
+import type { Extracted } from './queues.ts';
 import { intervalFor } from './schedules/default-interval.ts';
-import type { RunError } from './schemas.ts';
+import { isRehearsal } from './schemas.ts';
 
 /** A run's first stage: lands what is new in its sources, then queues the second. One that fails holds up no other. */
 export async function extract(attempt: Attempt): Promise<undefined> {
-  const { database, queues, steps, signal, id } = attempt;
-  const failedSources: Record<string, RunError> = {};
-  const [snapshot, run] = await Promise.all([
-    readSnapshot(database.catalog),
-    database.catalog.run.findUniqueOrThrow({ where: { id } }),
-  ]);
-  const given =
-    run.schedule || attempt.request.interval ? { start: run.interval_start!, end: run.interval_end! } : undefined;
+  const { database, queues, steps, signal, request, draft, id } = attempt;
+  const [snapshot, run] = await Promise.all([snapshotWith(database.catalog, draft), database.catalog.run.findUniqueOrThrow({ where: { id } })]);
+  const extracted: Required<Extracted> = { failedSources: {}, loads: {}, defaults: {} };
 
   await allFinished(
-    planRun(snapshot, attempt.request).sources.map(async (name) => {
+    (await sourcesToRead(attempt, snapshot)).map(async (name) => {
       let hasFailedStep = false;
-      const step: Extraction['step'] = async (node, work) => {
-        steps.set(node, {});
-        try {
-          const { rows, message = null } = await work((read) => steps.set(node, { rows: { read } }));
-          steps.set(node, { status: rows ? 'succeeded' : 'skipped', rows: rows ?? {}, message });
-        } catch (error) {
+      const step: Extraction['step'] = (node, work) =>
+        runStep(attempt, node, work).catch((error: unknown) => {
           hasFailedStep = true;
-          steps.set(
-            node,
-            signal.aborted
-              ? { status: 'cancelled' }
-              : { status: 'failed', rows: {}, message: asCupelError(error).message },
-          );
           throw error;
-        }
-      };
+        });
+      const read = (session: Session): Promise<void> => readSource(attempt, snapshot, run, name, { session, step });
+      // A rehearsal lands its loads, which count for nothing by themselves. All that would make them count, cursors
+      // included, goes through this session, and is rolled back once it has been noted.
+      const readTentatively = (session: Session): Promise<void> =>
+        rehearse(session, async () => {
+          await read(session);
+          extracted.loads[name] = (await currentLoads(session, [name])).map((load) => load.id);
+          const streams = await select<{ name: string; defaults: unknown }>(session, 'SELECT name, defaults FROM cupel.streams WHERE source = $1', [name]);
+          for (const stream of streams) extracted.defaults[`${name}.${stream.name}`] = stream.defaults;
+        });
       try {
-        await database.locked(
-          [landingLock(name)],
-          async (session) => {
-            // Read under the lock, or a run that waited for it could put an older definition's loads back.
-            const source = await findSource(database.catalog, name);
-            const interval = intervalFor(snapshot, name, given, run.created_at, run.schedule);
-            const extraction = {
-              runId: id,
-              signal,
-              session,
-              step,
-              interval,
-              fullRefresh: attempt.request.full_refresh ?? false,
-            };
-            await kindOf(source.spec).extract?.(await contextOf(database, source), extraction);
-          },
-          signal,
-        );
+        await database.locked([landingLock(name)], isRehearsal(request) ? readTentatively : read, signal);
       } catch (thrown) {
         const error = localError(attempt, thrown);
-        failedSources[name] = runError(error);
+        extracted.failedSources[name] = runError(error);
         if (!hasFailedStep) steps.set(`source.${name}`, { status: 'failed', message: error.message });
       }
     }),
   );
 
   await steps.flush();
-  await queues.send('medallion', { run: id, failedSources });
+  await queues.send('medallion', { run: id, ...extracted });
+}
+
+/** An environment takes production's loads, except from the sources that it changes. */
+async function sourcesToRead({ database, request, draft }: Attempt, snapshot: Snapshot): Promise<string[]> {
+  const { sources } = planRun(snapshot, request);
+  if (!request.environment) return sources;
+  const stored = (await readDefinitions(database.catalog)).source;
+  return sources.filter((name) => draft && changesSource(draft, snapshot.definitions.source.get(name)!, stored.get(name)));
+}
+
+async function readSource(attempt: Attempt, snapshot: Snapshot, run: Run, name: string, own: Pick<Extraction, 'session' | 'step'>): Promise<void> {
+  const { database, request, draft, signal, id } = attempt;
+  // Read under the lock, or a run that waited for it could put an older definition's loads back.
+  const source = draft ? snapshot.definitions.source.get(name)! : await findSource(database.catalog, name);
+  const given = run.schedule || request.interval ? { start: run.interval_start!, end: run.interval_end! } : undefined;
+  if (request.force) await releaseHeldLoads(own.session, name);
+  await kindOf(source.spec).extract?.(await contextOf(database, source), {
+    ...own,
+    runId: id,
+    signal,
+    interval: intervalFor(snapshot, name, given, run.created_at, run.schedule),
+    fullRefresh: request.full_refresh ?? false,
+    isRehearsal: isRehearsal(request),
+  });
+}
+
+async function runStep({ steps, signal }: Attempt, ...[node, work]: Parameters<Extraction['step']>): Promise<void> {
+  steps.start(node);
+  try {
+    const { rows, message = null } = await work((read) => steps.set(node, { rows: { read } }));
+    steps.set(node, { status: rows ? 'succeeded' : 'skipped', rows: rows ?? {}, message });
+  } catch (error) {
+    steps.set(node, signal.aborted ? { status: 'cancelled' } : { status: 'failed', rows: {}, message: asCupelError(error).message });
+    throw error;
+  }
 }

@@ -3,6 +3,7 @@ import { type GraphNode, isManaged } from '../definitions/nodes.ts';
 import type { Snapshot } from '../definitions/snapshot.ts';
 import { sum, unique } from '../platform/collections.ts';
 import { faultError } from '../platform/errors.ts';
+import { fingerprint } from '../platform/hash.ts';
 import { suggestion } from '../platform/wording.ts';
 import type { RunRequest } from './schemas.ts';
 
@@ -60,4 +61,16 @@ export function priorities(nodes: GraphNode[], rowsRead: (node: GraphNode) => nu
       chain.set(input, Math.max(chain.get(input)!, cost.get(input)! + chain.get(node.id)!));
   }
   return chain;
+}
+
+/** Covers all that decides a node's rows. */
+export function fingerprintOf(node: GraphNode, inputVersions: string[], loadIds: number[]): string {
+  return fingerprint(node.definition, inputVersions, loadIds);
+}
+
+/** All that is built from a node, directly or not. `nodes` are in the graph's order. */
+export function downstreamOf(nodes: GraphNode[], id: string): string[] {
+  const reached = new Set([id]);
+  for (const node of nodes) if (node.inputs.some((input) => reached.has(input))) reached.add(node.id);
+  return [...reached].slice(1);
 }

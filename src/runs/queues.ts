@@ -2,12 +2,21 @@ import { fromPrisma, type Job, PgBoss } from 'pg-boss';
 import type { Logger } from 'pino';
 import { connectionOptions } from '../platform/connection.ts';
 import type { Catalog } from '../platform/database.ts';
+import type { StreamDefaults } from '../projects/draft.ts';
 import type { RunError, RunStatus } from './schemas.ts';
+
+/** What a run's first stage tells its second. */
+export interface Extracted {
+  failedSources: Record<string, RunError>;
+  /** From a rehearsal, which stored neither: each source's current loads, and what it knows of its streams. */
+  loads?: Record<string, number[]>;
+  defaults?: StreamDefaults;
+}
 
 /** What each queue carries. Extraction and delivery have their own, so that a slow source or destination holds no build slot. */
 export interface Jobs {
   extract: { run: string };
-  medallion: { run: string; failedSources: Record<string, RunError> };
+  medallion: { run: string } & Extracted;
   /** `refined` is how the run ends if its deliveries succeed. */
   delivery: { run: string; refined: { status: RunStatus; error?: RunError } };
   /** Jobs whose workers kept dying. */

@@ -87,13 +87,15 @@ function present(run: Prisma.RunGetPayload<{ include: typeof WITH_STEPS }>): Run
     interval: run.interval_start &&
       run.interval_end && { start: run.interval_start.toISOString(), end: run.interval_end.toISOString() },
     schedule: run.schedule,
-    steps: run.steps.map(({ node, status, rows, message, started_at, duration_ms }) => ({
+    rollback_of: run.rollback_of,
+    steps: run.steps.map(({ node, status, rows, message, started_at, duration_ms, plan }) => ({
       node,
       status: status as Step['status'],
       rows: rows as Step['rows'],
       message,
       started_at: started_at.toISOString(),
       duration_ms,
+      plan: plan as Step['plan'],
     })),
     error: run.error as Run['error'],
     created_at: run.created_at.toISOString(),

@@ -1,11 +1,17 @@
 import Type, { type Static } from 'typebox';
 import { Closed, Name } from '../definitions/common.ts';
+import { Project } from '../projects/schemas.ts';
 import { Instant, Nullable } from '../query/schemas.ts';
 
 const Interval = Closed(
   { start: Instant, end: Instant },
   { title: 'Interval', description: 'Half-open: `end` is not in it.' },
 );
+
+export const EnvironmentName = Type.String({
+  pattern: '^(?!(cupel|pg)(_|$)|prod(uction)?$)[a-z][a-z0-9_]{0,39}$',
+  description: 'A short name such as dev, of lower-case letters, digits and underscores. For production, leave it out.',
+});
 
 export const RunRequest = Closed(
   {
@@ -18,6 +24,8 @@ export const RunRequest = Closed(
       }),
     ),
     interval: Type.Optional(Interval),
+    dry_run: Type.Optional(Type.Boolean({ description: 'Build and check everything, publish nothing, and report what would change.' })),
+    environment: Type.Optional(EnvironmentName),
     full_refresh: Type.Optional(Type.Boolean({ description: 'Rebuild even what has not changed.' })),
     force: Type.Optional(
       Type.Boolean({ description: 'Override the default gates, but not your own rules. It is recorded.' }),
@@ -26,6 +34,14 @@ export const RunRequest = Closed(
   { title: 'RunRequest' },
 );
 export type RunRequest = Static<typeof RunRequest>;
+
+/** A rehearsal may try a project's definitions without applying them. */
+export const RunTrigger = Closed({ ...RunRequest.properties, project: Type.Optional(Project) }, { title: 'RunTrigger' });
+
+/** Whether the run must leave production as it is. */
+export function isRehearsal({ dry_run, environment }: RunRequest): boolean {
+  return dry_run === true || environment !== undefined;
+}
 
 export const RunStatus = Type.Enum(['queued', 'running', 'succeeded', 'blocked', 'failed', 'cancelled'], {
   type: 'string',
@@ -54,6 +70,18 @@ const StepRows = Closed(
 );
 export type StepRows = Static<typeof StepRows>;
 
+const Cells = Nullable(Type.Unsafe<Record<string, string | null>>({ type: 'object', additionalProperties: Nullable(Type.String()) }));
+const StepPlan = Closed(
+  {
+    shape: Type.Array(Type.String(), { description: 'How it differs in anything but rows.' }),
+    key: Type.Array(Type.String()),
+    samples: Type.Array(Closed({ change: Type.Enum(['insert', 'update', 'delete'], { type: 'string' }), before: Cells, after: Cells })),
+    downstream: Type.Array(Type.String()),
+  },
+  { title: 'StepPlan', description: 'In a dry run or an environment: how the table differs from production.' },
+);
+export type StepPlan = Static<typeof StepPlan>;
+
 export const Step = Closed(
   {
     node: Type.String({ examples: ['silver.orders'] }),
@@ -62,6 +90,7 @@ export const Step = Closed(
     message: Nullable(Type.String()),
     started_at: Instant,
     duration_ms: Nullable(Type.Integer()),
+    plan: Nullable(StepPlan),
   },
   { title: 'Step' },
 );
@@ -77,6 +106,7 @@ export const Run = Closed(
     request: RunRequest,
     interval: Nullable(Interval),
     schedule: Nullable(Name),
+    rollback_of: Nullable(Type.String({ format: 'uuid' })),
     steps: Type.Array(Step),
     error: Nullable(RunError),
     created_at: Instant,

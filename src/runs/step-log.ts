@@ -5,7 +5,7 @@ import { runTopic, type Step } from './schemas.ts';
 
 const FLUSH_MS = 100;
 
-type Update = Partial<Pick<Step, 'status' | 'rows' | 'message'>>;
+type Update = Partial<Pick<Step, 'status' | 'rows' | 'message' | 'plan'>>;
 
 /** A run's steps, written in batches so that reporting progress does not slow the work. */
 export class StepLog {
@@ -34,6 +34,7 @@ export class StepLog {
       message: null,
       started_at: new Date().toISOString(),
       duration_ms: null,
+      plan: null,
     };
     const step: Step = { ...old, ...update };
     step.message &&= redact(step.message);
@@ -62,12 +63,12 @@ export class StepLog {
     this.#unsaved.clear();
     try {
       await this.#on.query(
-        `INSERT INTO cupel.steps (run_id, node, status, rows, message, started_at, duration_ms)
-         SELECT $1, node, status, rows, message, started_at, duration_ms
+        `INSERT INTO cupel.steps (run_id, node, status, rows, message, started_at, duration_ms, plan)
+         SELECT $1, node, status, rows, message, started_at, duration_ms, plan
          FROM jsonb_populate_recordset(NULL::cupel.steps, $3), set_config('synchronous_commit', 'off', true)
          WHERE EXISTS (SELECT FROM cupel.runs WHERE id = $1 AND attempt = $2)
-         ON CONFLICT (run_id, node) DO UPDATE SET (status, rows, message, started_at, duration_ms) =
-           (excluded.status, excluded.rows, excluded.message, excluded.started_at, excluded.duration_ms)`,
+         ON CONFLICT (run_id, node) DO UPDATE SET (status, rows, message, started_at, duration_ms, plan) =
+           (excluded.status, excluded.rows, excluded.message, excluded.started_at, excluded.duration_ms, excluded.plan)`,
         [this.#run.id, this.#run.attempt, JSON.stringify(nodes.map((node) => this.#steps.get(node)))],
       );
       await notify(this.#on, runTopic(this.#run.id));

@@ -1,15 +1,18 @@
 import type { Interval } from '../definitions/common.ts';
-import { readSnapshot, type Snapshot } from '../definitions/snapshot.ts';
+import type { Snapshot } from '../definitions/snapshot.ts';
 import type { Catalog } from '../platform/database.ts';
 import { codeOf, CupelError } from '../platform/errors.ts';
 import type { Prisma } from '../platform/generated/client.ts';
 import { fingerprint } from '../platform/hash.ts';
 import { notify } from '../platform/notifications.ts';
+import { type Draft, draftOf, sealDraft, snapshotWith } from '../projects/draft.ts';
+import type { Project } from '../projects/schemas.ts';
+import type { Origin } from '../sources/source.ts';
 import { cancelTopic, endRun, type Runtime } from './attempt.ts';
 import { planRun } from './plan.ts';
 import { getRun } from './read.ts';
 import { intervalFor } from './schedules/default-interval.ts';
-import { isFinished, type RunRequest } from './schemas.ts';
+import { isFinished, isRehearsal, type RunRequest } from './schemas.ts';
 
 const UNIQUE_VIOLATION = 'P2002';
 
@@ -17,13 +20,15 @@ export interface Trigger {
   actor: string;
   /** A second trigger with the same key gets the first one's run. */
   idempotencyKey?: string | undefined;
+  /** Definitions for a rehearsal to try, and who wrote them. */
+  tried?: { project: Project; origin: Origin } | undefined;
 }
 
 /** Queues a run and returns its id. */
 export async function triggerRun(
   runtime: Runtime,
   request: RunRequest,
-  { actor, idempotencyKey }: Trigger,
+  { actor, idempotencyKey, tried }: Trigger,
 ): Promise<string> {
   const { database } = runtime;
   const earlier = async (): Promise<string | undefined> => {
@@ -39,11 +44,13 @@ export async function triggerRun(
   const known = await earlier();
   if (known) return known;
 
-  const interval = intervalOfRun(await readSnapshot(database.catalog), request);
+  const draft = tried && (await tentativeDraft(request, tried));
+  const interval = intervalOfRun(await snapshotWith(database.catalog, draft), request);
   try {
     return await database.catalog.$transaction(async (catalog) => {
       const id = await queueRun(runtime, catalog, {
         request,
+        draft: draft && ((await sealDraft(database, catalog, draft)) as object),
         idempotency_key: idempotencyKey,
         interval_start: interval?.start,
         interval_end: interval?.end,
@@ -57,6 +64,12 @@ export async function triggerRun(
     if (winner) return winner;
     throw error;
   }
+}
+
+function tentativeDraft(request: RunRequest, { project, origin }: NonNullable<Trigger['tried']>): Promise<Draft> {
+  if (!isRehearsal(request)) throw new CupelError('invalid_request', 'project: Only a run with dry_run or environment may carry definitions. For production, apply them first.');
+  if (!project.project) throw new CupelError('invalid_request', 'project.project: Name the project whose definitions these replace.');
+  return draftOf(project.project, project, origin, { tentative: true });
 }
 
 /** Stores a run and its first job in one transaction. */
@@ -79,7 +92,8 @@ function intervalOfRun(snapshot: Snapshot, request: RunRequest): Interval | unde
     return { start, end };
   }
   const now = new Date();
-  const intervals = sources.flatMap((source) => intervalFor(snapshot, source, undefined, now) ?? []);
+  // An environment reads production's loads, and so needs no interval.
+  const intervals = (request.environment ? [] : sources).flatMap((source) => intervalFor(snapshot, source, undefined, now) ?? []);
   return new Set(intervals.map(({ start, end }) => fingerprint(start, end))).size === 1 ? intervals[0] : undefined;
 }
 

@@ -32,6 +32,8 @@ export interface Extraction {
   interval: Interval | undefined;
   /** Read everything, whatever a cursor says. */
   fullRefresh: boolean;
+  /** All that is written through `session` will be rolled back, so nothing may be set up on the other side. */
+  isRehearsal: boolean;
   /** Holds the source's landing lock. */
   session: Session;
   /** Shows `work` as a step of the run. */

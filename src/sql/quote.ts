@@ -31,3 +31,9 @@ export function textArray(texts: readonly string[]): string {
 export function enclose(userSql: string): string {
   return `(${userSql}\n)`;
 }
+
+/** SQL for a JSON object of columns as text, which no reader of JSON will round. */
+export function textRecord(columns: readonly string[], alias: string): string {
+  const cells = columns.map((column) => `${alias}.${ident(column)}::text`);
+  return `jsonb_object(${textArray(columns)}, ARRAY[${cells.join(', ')}]::text[])`;
+}

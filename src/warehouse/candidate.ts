@@ -24,6 +24,12 @@ export interface BuildContext {
   force: boolean;
   /** Since it was published, nothing but its loads has changed, so what it holds can be built upon. */
   onlyLoadsChanged: boolean;
+  /** Whether the candidate may be a view of changed rows over the published ones. */
+  allowsDelta: boolean;
+  /** The candidate will be moved into an environment, whatever production has. */
+  isForEnvironment: boolean;
+  /** The instant at which this run's changes count as made. */
+  time: string;
 }
 
 /** For a table: `read` = `out` + `quarantined` + `duplicates` + `superseded`. */
@@ -56,8 +62,8 @@ export interface Build {
 }
 
 /** A first version is moved in as it is, so it must survive a crash. A later one is only compared. */
-export function createTableClause(published: Publication | undefined): string {
-  return published?.shape.kind === 'table' ? 'CREATE UNLOGGED TABLE' : 'CREATE TABLE';
+export function createTableClause({ published, isForEnvironment }: BuildContext): string {
+  return published?.shape.kind === 'table' && !isForEnvironment ? 'CREATE UNLOGGED TABLE' : 'CREATE TABLE';
 }
 
 /** Refuses a key, index or check that names a column which the node turns out not to have. */

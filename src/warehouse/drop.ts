@@ -5,6 +5,7 @@ import { ident, relation } from '../sql/quote.ts';
 import { recordChange } from './audit.ts';
 import { landingLock } from './bronze/loads.ts';
 import { bronzeTable } from './bronze/streams.ts';
+import { dropEnvironmentViews } from './environments.ts';
 import { publishLock, readPublications } from './publications.ts';
 import { foreignKeysAround, viewsOn } from './publish/dependents.ts';
 import { OWN_PREFIX } from './quality/keys.ts';
@@ -23,7 +24,7 @@ export async function dropNodes(database: Database, nodes: string[], actor: stri
           throw new CupelError('in_use', `The foreign key ${name} of ${child} refers to ${parent}. Drop that first.`);
       }
       for (const node of nodes.filter((id) => publications.has(id))) {
-        const views = await viewsOn(session, node);
+        const views = await dropEnvironmentViews(session, await viewsOn(session, node));
         if (views.length > 0)
           throw new CupelError('in_use', `The view ${views.join(', ')} depends on ${node}. Drop that first.`);
         await session.query(`DROP ${publications.get(node)!.shape.kind} ${relation(node)}`);

@@ -42,13 +42,15 @@ export interface Publication {
   shape: Shape;
   loads: number[];
   rows: number | null;
+  /** A definition that was rolled back, and is not published again unless a run is forced. */
+  held_definition?: string | null;
 }
 
 /** A relation that someone has dropped by hand counts as never published, so the next run brings it back. */
 export async function readPublications(on: Queryable): Promise<Map<string, Publication>> {
   const rows = await select<Publication>(
     on,
-    `SELECT node, definition, fingerprint, version, logged_since, shape, loads, rows::float8 FROM cupel.publications
+    `SELECT node, definition, fingerprint, version, logged_since, held_definition, shape, loads, rows::float8 FROM cupel.publications
      WHERE to_regclass(format('%I.%I', split_part(node, '.', 1), split_part(node, '.', 2))) IS NOT NULL`,
   );
   return new Map(rows.map((row) => [row.node, row]));
@@ -56,11 +58,11 @@ export async function readPublications(on: Queryable): Promise<Map<string, Publi
 
 export async function savePublications(on: Queryable, runId: string, publications: Publication[]): Promise<void> {
   await on.query(
-    `INSERT INTO cupel.publications (node, definition, fingerprint, version, logged_since, shape, loads, rows, run_id)
-     SELECT node, definition, fingerprint, version, logged_since, shape, loads, rows, $1
+    `INSERT INTO cupel.publications (node, definition, fingerprint, version, logged_since, held_definition, shape, loads, rows, run_id)
+     SELECT node, definition, fingerprint, version, logged_since, held_definition, shape, loads, rows, $1
      FROM jsonb_populate_recordset(NULL::cupel.publications, $2)
-     ON CONFLICT (node) DO UPDATE SET (definition, fingerprint, version, logged_since, shape, loads, rows, run_id, published_at) =
-       (excluded.definition, excluded.fingerprint, excluded.version, excluded.logged_since, excluded.shape, excluded.loads, excluded.rows,
+     ON CONFLICT (node) DO UPDATE SET (definition, fingerprint, version, logged_since, held_definition, shape, loads, rows, run_id, published_at) =
+       (excluded.definition, excluded.fingerprint, excluded.version, excluded.logged_since, excluded.held_definition, excluded.shape, excluded.loads, excluded.rows,
         excluded.run_id, now())`,
     [runId, JSON.stringify(publications)],
   );

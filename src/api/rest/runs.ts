@@ -1,13 +1,16 @@
 import { Readable } from 'node:stream';
+import type { FastifyReply } from 'fastify';
 import Type from 'typebox';
 import { Closed } from '../../definitions/common.ts';
 import { pageParameters } from '../../query/paging.ts';
 import { PageOf } from '../../query/schemas.ts';
 import { getRun, listRuns, stepChanges, waitForRun, watchRun } from '../../runs/read.ts';
-import { isFinished, Run, RunRequest, RunStatus } from '../../runs/schemas.ts';
+import { triggerRollback } from '../../runs/rollback.ts';
+import { isFinished, Run, RunStatus, RunTrigger } from '../../runs/schemas.ts';
 import type { Service } from '../../runs/service.ts';
 import { cancelRun, triggerRun } from '../../runs/trigger.ts';
 import type { App } from '../app.ts';
+import { authorOf } from './definitions.ts';
 import { withExample } from './examples.ts';
 
 const params = Type.Object({ id: Type.String({ description: 'A run’s id, or `latest`.', examples: ['latest'] }) });
@@ -18,6 +21,11 @@ const waiting = Closed({
 export function runRoutes(app: App, service: Service): void {
   const tags = ['runs'];
   const read = (id: string): Promise<Run> => getRun(service.database.catalog, id);
+  const answer = async (reply: FastifyReply, id: string, wait = false): Promise<Run> => {
+    const run = await (wait ? waitForRun(service, id, reply.interrupted()) : read(id));
+    void reply.code(isFinished(run.status) ? 200 : 202).header('location', `/v1/runs/${id}`);
+    return run;
+  };
 
   app.post(
     '/v1/runs',
@@ -33,17 +41,13 @@ export function runRoutes(app: App, service: Service): void {
             Type.String({ minLength: 1, maxLength: 255, description: 'A repeat with the same key gets the same run.' }),
           ),
         }),
-        body: withExample(RunRequest, {}),
+        body: withExample(RunTrigger, {}),
         response: { 200: Run, 202: Run },
       },
     },
-    async ({ body, query, headers, actor }, reply) => {
-      const id = await triggerRun(service, body, { actor, idempotencyKey: headers['idempotency-key'] });
-      const run = await (query.wait ? waitForRun(service, id, reply.interrupted()) : read(id));
-      return reply
-        .code(isFinished(run.status) ? 200 : 202)
-        .header('location', `/v1/runs/${id}`)
-        .send(run);
+    async ({ body: { project, ...request }, query, headers, actor }, reply) => {
+      const tried = project && { project, origin: authorOf(service, { actor }).origin };
+      return answer(reply, await triggerRun(service, request, { actor, tried, idempotencyKey: headers['idempotency-key'] }), query.wait);
     },
   );
 
@@ -120,6 +124,22 @@ export function runRoutes(app: App, service: Service): void {
       await cancelRun(service, id);
       return request.query.wait ? waitForRun(service, id, reply.interrupted()) : read(id);
     },
+  );
+
+  app.post(
+    '/v1/runs/:id/rollback',
+    {
+      schema: {
+        tags,
+        operationId: 'rollBackRun',
+        summary: 'Undo what a run published',
+        description: 'Starts a new run. It answers 409 for a first publish, after a change of shape or a later publish, and once the old rows have expired.',
+        params,
+        querystring: waiting,
+        response: { 200: Run, 202: Run },
+      },
+    },
+    async (request, reply) => answer(reply, await triggerRollback(service, request.params.id, request.actor), request.query.wait),
   );
 }
 

@@ -13,7 +13,7 @@ export async function setDiscarded(database: Database, id: number, discarded: bo
   await database.locked([landingLock(load.source)], (session) =>
     settleLoads(session, load.source, { present: [] }, async () => {
       const { rowCount } = await session.query(
-        `UPDATE audit.loads SET status = $2 WHERE id = $1 AND (status = 'discarded') <> $3`,
+        `UPDATE audit.loads SET status = $2, held = false WHERE id = $1 AND (status = 'discarded') <> $3`,
         [id, discarded ? 'discarded' : 'superseded', discarded],
       );
       if (rowCount)

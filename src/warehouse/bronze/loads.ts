@@ -1,6 +1,7 @@
 import { type Queryable, select, type Session, transaction } from '../../platform/connection.ts';
 import { groupBy } from '../../platform/collections.ts';
 import type { Mode } from '../../definitions/common.ts';
+import type { GraphNode } from '../../definitions/nodes.ts';
 import type { Profile } from '../values/profile.ts';
 
 /**
@@ -65,8 +66,9 @@ export function loadStates(
 const SELECT_LOADS =
   'SELECT id, source, stream, file, rows_read, rows_loaded, rows_quarantined, columns FROM audit.loads';
 
+/** In the order of `ids`. */
 export function loadsById(on: Queryable, ids: number[]): Promise<Load[]> {
-  return select<Load>(on, `${SELECT_LOADS} WHERE id = ANY($1)`, [ids]);
+  return select<Load>(on, `${SELECT_LOADS} JOIN unnest($1::integer[]) WITH ORDINALITY wanted(id, n) USING (id) ORDER BY n`, [ids]);
 }
 
 /** Oldest first, so that of two rows with one key the later one wins. */
@@ -139,10 +141,8 @@ export async function settleLoads(
 }
 
 /** Notes which loads of each stream readers now see. */
-export async function markPublished(
-  on: Queryable,
-  streams: { source: string; name: string; loads: number[] }[],
-): Promise<void> {
+export async function markPublished(on: Queryable, releases: { node: GraphNode; after: { loads: number[] } }[]): Promise<void> {
+  const streams = releases.flatMap(({ node, after }) => (node.layer === 'silver' ? [{ ...node.stream, loads: after.loads }] : []));
   if (streams.length === 0) return;
   await on.query(
     `UPDATE audit.loads SET published = NOT published

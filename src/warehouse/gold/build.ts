@@ -31,7 +31,7 @@ export async function buildModel(context: BuildContext, node: ModelNode): Promis
     const result = await materialize(
       context,
       node,
-      createTableClause(published),
+      createTableClause(context),
       candidate,
       dataQuery(sql, outputs),
       order,

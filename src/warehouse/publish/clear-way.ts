@@ -2,6 +2,7 @@ import type { Session } from '../../platform/connection.ts';
 import { CupelError } from '../../platform/errors.ts';
 import { existing } from '../../sql/introspect.ts';
 import { relation } from '../../sql/quote.ts';
+import { dropEnvironmentViews } from '../environments.ts';
 import { viewsOn } from './dependents.ts';
 import { grantsOn } from './grants.ts';
 import type { Release } from './release.ts';
@@ -47,7 +48,7 @@ export async function clearWay(session: Session, releases: Release[]): Promise<C
     const columns = [...dropped, ...retyped.map(({ name }) => name)];
     if (!whole && columns.length === 0) continue;
 
-    const views = await viewsOn(session, id, whole ? undefined : columns);
+    const views = await dropEnvironmentViews(session, await viewsOn(session, id, whole ? undefined : columns));
     const foreign = views.filter((view) => !own.has(view));
     if (foreign.length > 0) {
       throw new CupelError(

@@ -95,6 +95,17 @@ export async function compareDelta(
   return { ...(await storeChanges(session, table, changes)), shape: compareShapes(shape, shape), table, filenode: 0 };
 }
 
+/** The table as it will be, for the models that read it meanwhile. */
+export function overlay({ node, shape }: Publication, changes: string): string {
+  const columns = columnList(shape.columns.map(({ name }) => name));
+  const untouched =
+    shape.key.length > 0
+      ? `WHERE NOT EXISTS (SELECT FROM ${relation(changes)} _new WHERE ${matching('_new', shape.key, '_old')})`
+      : '';
+  return `SELECT ${columns} FROM ${relation(node)} _old ${untouched}
+          UNION ALL SELECT ${columns} FROM ${relation(changes)} WHERE _change <> 'delete'`;
+}
+
 async function storeChanges(session: Session, table: string, changes: string): Promise<RowChanges> {
   if ((await write(session, `CREATE UNLOGGED TABLE ${relation(table)} AS ${changes}`)) === 0)
     return { inserted: 0, updated: 0, deleted: 0 };

@@ -5,7 +5,6 @@ import { codeOf, CupelError, messageOf } from '../../platform/errors.ts';
 import { someOf } from '../../platform/wording.ts';
 import { relation } from '../../sql/quote.ts';
 import { savePublications } from '../publications.ts';
-import { publishFindings } from '../quality/audit-findings.ts';
 import type { Workspace } from '../workspace.ts';
 import { logChanges } from './change-log.ts';
 import { clearWay } from './clear-way.ts';
@@ -14,6 +13,7 @@ import { applyRows } from './difference.ts';
 import { defaultGrants, lockGrants } from './grants.ts';
 import { alterColumns, defineView, moveIn, rewriteTable, setComments } from './relations.ts';
 import { isMovedIn, type Release } from './release.ts';
+import { recordReleases } from './undo.ts';
 
 /**
  * While a change of shape waits for its lock, new readers wait behind it, so it gives up quickly and tries again.
@@ -50,12 +50,7 @@ export async function publish(session: Session, work: Publish): Promise<void> {
         for (const { before, after, difference } of work.releases) {
           if (before && before.version !== after.version) await logChanges(session, after, difference);
         }
-        await publishFindings(
-          session,
-          work.workspace,
-          work.runId,
-          work.releases.map(({ after, delta }) => ({ ...after, scope: delta?.scope })),
-        );
+        await recordReleases(session, work.runId, work.releases);
         await work.confirm();
       });
     } catch (error) {

@@ -37,15 +37,18 @@ export async function publishFindings(
     `WITH found AS (SELECT *, ${copy} FROM (${anomaliesIn(workspace)}) flagged),
        old AS (SELECT id, table_name, digest, ${copy} FROM audit.anomalies WHERE table_name = ANY($2) AND (${examined.join(' OR ')})),
        paired AS (SELECT * FROM old FULL JOIN found USING (table_name, digest, copy)),
-       mended AS (DELETE FROM audit.anomalies WHERE id = ANY(ARRAY(SELECT id FROM paired WHERE rule IS NULL)))
+       mended AS (DELETE FROM audit.anomalies WHERE id = ANY(ARRAY(SELECT id FROM paired WHERE rule IS NULL)) RETURNING *),
+       kept AS (INSERT INTO cupel.replaced_findings (run_id, kind, finding) SELECT $1, 'anomalies', to_jsonb(mended) FROM mended)
      INSERT INTO audit.anomalies (run_id, ${ANOMALY_COLUMNS}, file, digest)
      SELECT $1, ${ANOMALY_COLUMNS}, file, digest FROM paired WHERE id IS NULL ORDER BY table_name, rule, load_id, line`,
     [runId, rebuilt.map(({ node }) => node)],
   );
   await session.query(
-    `DELETE FROM audit.quarantine USING jsonb_to_recordset($1) AS rebuilt(node text, loads integer[])
-     WHERE table_name = node AND (load_id IS NULL OR load_id = ANY(loads))`,
-    [JSON.stringify(rebuilt.map(({ node, loads, scope }) => ({ node, loads: scope?.loads ?? loads })))],
+    `WITH judged_again AS (
+       DELETE FROM audit.quarantine USING jsonb_to_recordset($2) AS rebuilt(node text, loads integer[])
+       WHERE table_name = node AND (load_id IS NULL OR load_id = ANY(loads)) RETURNING quarantine.*)
+     INSERT INTO cupel.replaced_findings (run_id, kind, finding) SELECT $1, 'quarantine', to_jsonb(judged_again) FROM judged_again`,
+    [runId, JSON.stringify(rebuilt.map(({ node, loads, scope }) => ({ node, loads: scope?.loads ?? loads })))],
   );
   await session.query(insertQuarantine(workspace, false), [runId]);
 }
@@ -73,4 +76,16 @@ export async function forgetBlockedFindings(on: Queryable, nodes: string[]): Pro
      DELETE FROM audit.quarantine WHERE blocked AND table_name = ANY($1)`,
     [nodes],
   );
+}
+
+/** Takes out what a run found in `nodes`, and puts back what it replaced. */
+export async function restoreFindings(session: Session, runId: string, nodes: string[]): Promise<void> {
+  for (const kind of ['anomalies', 'quarantine']) {
+    await session.query(`DELETE FROM audit.${kind} WHERE table_name = ANY($2) AND (run_id = $1 OR blocked)`, [runId, nodes]);
+    await session.query(
+      `INSERT INTO audit.${kind} SELECT replaced.* FROM cupel.replaced_findings, jsonb_populate_record(NULL::audit.${kind}, finding) replaced
+       WHERE replaced_findings.run_id = $1 AND kind = $2`,
+      [runId, kind],
+    );
+  }
 }

@@ -1,6 +1,6 @@
 import type { RowRule, Rule } from '../../definitions/rules.ts';
 import { select, selectOne, type Session } from '../../platform/connection.ts';
-import { ident, literal, relation, textArray } from '../../sql/quote.ts';
+import { literal, relation, textArray, textRecord } from '../../sql/quote.ts';
 import { FLAGS, ORIGIN_COLUMNS } from '../publications.ts';
 import type { Workspace } from '../workspace.ts';
 import { ROW } from './flags.ts';
@@ -142,8 +142,7 @@ export class Findings {
   /** Returns the number of rows. */
   async #collect(rows: string, flags: string, outcome: string): Promise<number> {
     const { node, columns, hasOrigin } = this.#subject;
-    // All text, so that no JSON reader rounds a number.
-    const record = `jsonb_object(${textArray(columns)}, ARRAY[${columns.map((column) => `${ROW}.${ident(column)}::text`).join(', ')}]::text[])`;
+    const record = textRecord(columns, ROW);
     const counts = await select<{ rule: string | null; amount: number }>(
       this.#session,
       `WITH _hit AS (${rows}), _stored AS (

@@ -5,7 +5,7 @@ import { columnList, ident, matching, relation } from '../../sql/quote.ts';
 import { type Load, loadsById } from '../bronze/loads.ts';
 import type { BuildContext, Delta } from '../candidate.ts';
 import type { Publication } from '../publications.ts';
-import { compareDelta } from '../publish/difference.ts';
+import { compareDelta, overlay } from '../publish/difference.ts';
 import { IS_DELETION } from '../quality/flags.ts';
 import { hasChanges, isKeyedByRecord } from './changes.ts';
 import { planColumns, type SilverColumn } from './columns.ts';
@@ -24,7 +24,7 @@ export async function buildDelta(
   loads: Load[],
 ): Promise<{ staged: Staged; delta: Delta } | undefined> {
   const { session, workspace, published } = context;
-  if (!published || !context.onlyLoadsChanged || needsEveryRow(node)) return undefined;
+  if (!published || !context.allowsDelta || !context.onlyLoadsChanged || needsEveryRow(node)) return undefined;
   if (hasChanges(loads) && !isKeyedByRecord(node)) return undefined;
   const plan = planDelta(node, published.loads, loads);
   if (!plan) return undefined;
@@ -127,15 +127,4 @@ async function overlays(
        AND NOT EXISTS (SELECT FROM ${table} _new WHERE ${matching('_new', node.key, '_old')}) LIMIT 1`,
   );
   return uncovered.length === 0;
-}
-
-/** The table as it will be, for the models that read it meanwhile. */
-function overlay({ node, shape }: Publication, changes: string): string {
-  const columns = columnList(shape.columns.map(({ name }) => name));
-  const untouched =
-    shape.key.length > 0
-      ? `WHERE NOT EXISTS (SELECT FROM ${relation(changes)} _new WHERE ${matching('_new', shape.key, '_old')})`
-      : '';
-  return `SELECT ${columns} FROM ${relation(node)} _old ${untouched}
-          UNION ALL SELECT ${columns} FROM ${relation(changes)} WHERE _change <> 'delete'`;
 }

@@ -47,7 +47,7 @@ export async function stageLoads(
     loads,
     inPublishedOrder([...names, ...SERVICE_COLUMNS], published),
   );
-  const judged = await write(session, `${createTableClause(published)} ${relation(table)} AS ${sql}`);
+  const judged = await write(session, `${createTableClause(context)} ${relation(table)} AS ${sql}`);
   await session.query(`ANALYZE ${relation(table)}`);
   const { read, standing } = await countRead(session, node, loads, judged);
 

@@ -1,0 +1,93 @@
+import type { Group } from '../definitions/graph.ts';
+import { groupBy } from '../platform/collections.ts';
+import { type Session, transaction } from '../platform/connection.ts';
+import { recordChecks, recordDrift } from '../warehouse/audit.ts';
+import { markPublished } from '../warehouse/bronze/loads.ts';
+import { publishToEnvironment } from '../warehouse/environments.ts';
+import { describeShape, sampleRows } from '../warehouse/publish/preview.ts';
+import { publish } from '../warehouse/publish/publish.ts';
+import type { Release } from '../warehouse/publish/release.ts';
+import { keepBlockedFindings, publishFindings } from '../warehouse/quality/audit-findings.ts';
+import type { Workspace } from '../warehouse/workspace.ts';
+import { type Attempt, confirmTurn, localError, runError } from './attempt.ts';
+import type { Baseline } from './baseline.ts';
+import type { GroupBuild } from './build-group.ts';
+import { downstreamOf } from './plan.ts';
+import { isRehearsal, type RunError } from './schemas.ts';
+
+/** Why a group was not published. */
+export interface Setback extends RunError {
+  blocks: boolean;
+}
+
+export interface BuiltGroup {
+  attempt: Attempt;
+  /** Holds the run's locks. */
+  session: Session;
+  baseline: Baseline;
+  workspace: Workspace;
+  group: Group;
+  build: GroupBuild;
+  releases: Release[];
+}
+
+/** Publishes a group that passed, to wherever the run is for, or records why it did not pass. */
+export async function concludeGroup(built: BuiltGroup): Promise<Setback[]> {
+  const { attempt, session, workspace, build, releases } = built;
+  const { id: runId, request, steps } = attempt;
+  const failed = build.checks.filter((check) => check.status === 'failed');
+  const setbacks: Setback[] = [
+    ...build.errors.map((error) => ({ ...error, blocks: false })),
+    ...failed.map((check) => ({ code: 'check_failed', message: check.message!, blocks: true })),
+  ];
+  if (isRehearsal(request)) await describeReleases(built);
+  try {
+    if (setbacks.length === 0 && !request.dry_run) await (request.environment ? toEnvironment(built, request.environment) : toProduction(built));
+  } catch (thrown) {
+    const error = localError(attempt, thrown);
+    setbacks.push({ ...runError(error), message: workspace.reveal(error.message), blocks: error.code === 'shape_conflict' });
+  }
+
+  if (isRehearsal(request) || setbacks.length > 0) await recordChecks(session, runId, build.checks);
+  if (!isRehearsal(request) && setbacks.length > 0) {
+    await recordDrift(session, runId, build.drift, true);
+    const causes = [...groupBy(failed, (check) => check.table_name)].map(([node, checks]) => ({ node, rules: checks.flatMap((check) => check.rules ?? check.name) }));
+    if (workspace.isUsed) await keepBlockedFindings(session, workspace, runId, causes);
+  }
+  for (const { node, after, difference } of setbacks.length === 0 || request.dry_run ? releases : []) {
+    const { inserted, updated, deleted } = difference ?? { inserted: after.rows ?? 0, updated: 0, deleted: 0 };
+    if (after.shape.kind === 'table') steps.set(node.id, { rows: { ...steps.get(node.id)?.rows, inserted, updated, deleted } });
+  }
+  return setbacks;
+}
+
+async function toProduction({ attempt, session, baseline, workspace, group, build, releases }: BuiltGroup): Promise<void> {
+  if (releases.length === 0) return;
+  const runId = attempt.id;
+  const built = new Set(releases.map(({ node }) => node.id));
+  const nodes = group.nodes.filter(({ id }) => built.has(id) || baseline.publications.has(id));
+  const confirm = async (): Promise<void> => {
+    await publishFindings(session, workspace, runId, releases.map(({ after, delta }) => ({ ...after, scope: delta?.scope })));
+    await recordChecks(session, runId, build.checks);
+    await recordDrift(session, runId, build.drift);
+    await markPublished(session, releases);
+    await confirmTurn(session, attempt);
+  };
+  await publish(session, { runId, workspace, nodes, releases, confirm });
+}
+
+function toEnvironment({ attempt, session, workspace, group, releases }: BuiltGroup, environment: string): Promise<void> {
+  return transaction(session, async () => {
+    await publishToEnvironment(session, environment, attempt.id, workspace, group.nodes.map(({ id }) => id), releases);
+    await confirmTurn(session, attempt);
+  });
+}
+
+/** Gives each step that differs from production the plan of how. */
+async function describeReleases({ attempt, session, workspace, group, releases }: BuiltGroup): Promise<void> {
+  for (const release of releases.filter(({ before, after }) => before?.version !== after.version)) {
+    const { id } = release.node;
+    const plan = { shape: describeShape(release), key: release.node.key, samples: await sampleRows(session, workspace, release), downstream: downstreamOf(group.nodes, id) };
+    attempt.steps.set(id, { plan });
+  }
+}
