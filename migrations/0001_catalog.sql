@@ -113,6 +113,8 @@ CREATE TABLE audit.loads (
   status text NOT NULL,
   published boolean NOT NULL DEFAULT false,
   sequence bigint NOT NULL DEFAULT 0,
+  verdict text,
+  gone boolean NOT NULL DEFAULT false,
   rows_read integer NOT NULL,
   rows_loaded integer NOT NULL,
   rows_quarantined integer NOT NULL,

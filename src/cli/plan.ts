@@ -10,12 +10,19 @@ export function planOf({ steps }: Run): string[] {
   const planned = steps.filter((step): step is Step & { plan: StepPlan } => step.plan !== null);
   if (planned.length === 0) return ['No table differs from production.'];
   return planned.flatMap(({ node, rows, plan }, index) => {
-    const counts = Object.entries({ added: rows.inserted, changed: rows.updated, removed: rows.deleted }).filter(([, amount]) => amount);
-    const summary = [...counts.map(([word, amount]) => `${amount!.toLocaleString('en-US')} ${word}`), ...plan.shape].join(', ');
+    const counts = Object.entries({ added: rows.inserted, changed: rows.updated, removed: rows.deleted }).filter(
+      ([, amount]) => amount,
+    );
+    const summary = [
+      ...counts.map(([word, amount]) => `${amount!.toLocaleString('en-US')} ${word}`),
+      ...plan.shape,
+    ].join(', ');
     return [
       ...(index > 0 ? [''] : []),
       `${node}: ${summary || 'a view over changed rows'}`,
-      ...plan.samples.map((sample) => printable(`  ${MARKS[sample.change]} ${describe(sample, plan.key)}`).slice(0, LINE_WIDTH)),
+      ...plan.samples.map((sample) =>
+        printable(`  ${MARKS[sample.change]} ${describe(sample, plan.key)}`).slice(0, LINE_WIDTH),
+      ),
       ...(plan.downstream.length > 0 ? [`  downstream: ${someOf(plan.downstream)}`] : []),
     ];
   });
@@ -25,7 +32,8 @@ function describe({ before, after }: StepPlan['samples'][number], key: string[])
   const row = (after ?? before)!;
   const show = (cell: string | null | undefined): string => cell ?? 'NULL';
   const cells = (columns: string[]): string => columns.map((column) => `${column}=${show(row[column])}`).join(' ');
-  if (!before || !after) return cells([...key, ...Object.keys(row).filter((column) => !key.includes(column) && row[column] !== '{}')]);
+  if (!before || !after)
+    return cells([...key, ...Object.keys(row).filter((column) => !key.includes(column) && row[column] !== '{}')]);
   const changed = Object.keys(after).filter((column) => (before[column] ?? null) !== after[column]);
   return `${cells(key)}: ${changed.map((column) => `${column} ${show(before[column])} → ${show(after[column])}`).join(', ')}`;
 }

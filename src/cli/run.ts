@@ -1,4 +1,5 @@
 import { DateTime } from 'luxon';
+import { readDefinitions } from '../definitions/store.ts';
 import { validate } from '../definitions/validate.ts';
 import { readConfig } from '../platform/config.ts';
 import { CupelError } from '../platform/errors.ts';
@@ -40,10 +41,23 @@ export async function runCommand(path: string, options: RunOptions): Promise<num
 }
 
 export async function applyLocalProject({ database }: Service, { name, folder, project }: LocalProject): Promise<void> {
-  const { orphaned, removed } = await applyProject(database, name, project, {
+  const paths = async (): Promise<Map<string, unknown>> =>
+    new Map(
+      [...(await readDefinitions(database.catalog)).source.values()].map((source) => [
+        source.name,
+        'path' in source.spec && source.spec.path,
+      ]),
+    );
+  const before = await paths();
+  const { orphaned, removed, updated } = await applyProject(database, name, project, {
     actor: localActor(),
     origin: { folder },
   });
+  // Two folders of one name are one project, which is easily overlooked.
+  for (const [source, path] of updated.length > 0 ? await paths() : []) {
+    if (before.has(source) && before.get(source) !== path)
+      console.error(`The source ${source} now reads ${String(path)} instead of ${String(before.get(source))}.`);
+  }
   if (removed.length > 0 && orphaned.length > 0) {
     console.error(
       `Nothing defines ${orphaned.join(', ')} any more. Such a table stays until it is deleted with drop=true.`,
@@ -52,7 +66,11 @@ export async function applyLocalProject({ database }: Service, { name, folder, p
 }
 
 /** Runs what a project defines, with progress on standard error and the result on standard output. */
-export async function runProject(service: Service, { name: projectName, folder, project }: LocalProject, options: RunOptions): Promise<Run> {
+export async function runProject(
+  service: Service,
+  { name: projectName, folder, project }: LocalProject,
+  options: RunOptions,
+): Promise<Run> {
   const own = [
     ...Object.keys(project.tables ?? {}).map((name) => `silver.${name}`),
     ...Object.keys(project.models ?? {}).map((name) => `gold.${name}`),
@@ -66,8 +84,13 @@ export async function runProject(service: Service, { name: projectName, folder, 
     ...(options.env !== undefined && { environment: options.env }),
     ...(options.force && { force: true }),
   };
-  const tried = isRehearsal(request) ? { project: { ...project, project: projectName }, origin: { folder } } : undefined;
-  const id = await triggerRun(service, validate(RunRequest, request, 'invalid_request'), { actor: localActor(), tried });
+  const tried = isRehearsal(request)
+    ? { project: { ...project, project: projectName }, origin: { folder } }
+    : undefined;
+  const id = await triggerRun(service, validate(RunRequest, request, 'invalid_request'), {
+    actor: localActor(),
+    tried,
+  });
   const forget = onStopSignal(() => void cancelRun(service, id).catch(() => undefined));
   const show = progressPrinter(process.stderr);
   let run: Run | undefined;

@@ -61,7 +61,9 @@ export type ColumnChecks = Static<typeof ColumnChecks>;
 export const relationSettings = {
   description: Type.Optional(Type.String({ description: 'Becomes the comment on the table.' })),
   key: Type.Optional(OneOrMore(ColumnName, 'A column or a list of columns. Becomes the primary key.')),
-  history: Type.Optional(Type.Boolean({ description: 'Keep every version of each row in <name>_history. It needs a key.' })),
+  history: Type.Optional(
+    Type.Boolean({ description: 'Keep every version of each row in <name>_history. It needs a key.' }),
+  ),
   indexes: Type.Optional(Type.Array(OneOrMore(ColumnName, 'A column or a list of columns.'))),
   references: Type.Optional(Named(Reference, { description: 'By the column that holds the reference.' })),
   rules: Type.Optional(Named(Rule)),

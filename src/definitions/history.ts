@@ -18,13 +18,28 @@ export function historyIdOf(id: string): string {
  * and delivered like any other. Its SQL says where its values come from; its rows are built from its own past as well.
  */
 export function historyNodes(nodes: GraphNode[], faults: Fault[]): ModelNode[] {
-  return nodes.filter(({ spec }) => spec.history).map((parent) => {
-    const id = historyIdOf(parent.id);
-    const path = `${parent.path}.history`;
-    if (nodes.some((other) => other.id === id)) faults.push({ path, message: `The history would be ${id}, which is another table's name.` });
-    const sql = `SELECT *, NULL::timestamptz AS ${VALID_FROM}, NULL::timestamptz AS ${VALID_TO} FROM ${relation(parent.id)}`;
-    const key = [...parent.key, VALID_FROM];
-    const spec = { sql, key, description: `Every version of each row of ${parent.id}.` };
-    return { id, path, layer: 'gold', historyOf: parent.id, spec, key, query: analyzeQuery(sql), rules: [], userSql: new Map(), inputs: [parent.id], definition: fingerprint(spec) };
-  });
+  return nodes
+    .filter(({ spec }) => spec.history)
+    .map((parent) => {
+      const id = historyIdOf(parent.id);
+      const path = `${parent.path}.history`;
+      if (nodes.some((other) => other.id === id))
+        faults.push({ path, message: `The history would be ${id}, which is another table's name.` });
+      const sql = `SELECT *, NULL::timestamptz AS ${VALID_FROM}, NULL::timestamptz AS ${VALID_TO} FROM ${relation(parent.id)}`;
+      const key = [...parent.key, VALID_FROM];
+      const spec = { sql, key, description: `Every version of each row of ${parent.id}.` };
+      return {
+        id,
+        path,
+        layer: 'gold',
+        historyOf: parent.id,
+        spec,
+        key,
+        query: analyzeQuery(sql),
+        rules: [],
+        userSql: new Map(),
+        inputs: [parent.id],
+        definition: fingerprint(spec),
+      };
+    });
 }

@@ -1,7 +1,7 @@
 import { listOf, unique } from '../platform/collections.ts';
 import type { Fault } from '../platform/errors.ts';
 import { fingerprint } from '../platform/hash.ts';
-import { analyzeExpression, analyzeQuery, type UserSql } from '../sql/analyze.ts';
+import { analyzeExpression, analyzeQuery, positionOf, type UserSql } from '../sql/analyze.ts';
 import { SqlFault } from '../sql/position.ts';
 import type { RelationSettings } from './checks.ts';
 import type { Mode } from './common.ts';
@@ -90,6 +90,14 @@ export function modelNode(name: string, spec: ModelSpec, faults: Fault[]): Model
     }
   }
   if (!query) return undefined;
+  // A candidate has the origins of this build, and the table those of the load that first supplied each row.
+  const origin =
+    query.relations.every(({ parts }) => isManaged(parts)) &&
+    query.columns.find(({ parts }) => ['_load_id', '_line'].includes(parts.at(-1)!));
+  if (origin && spec.materialize !== 'view') {
+    const message = `A table cannot be built from ${origin.parts.at(-1)}, which is not part of a row's values. Use materialize: view.`;
+    faults.push({ path: `${base.path}.sql`, message, ...positionOf(query, origin) });
+  }
   const read = query.relations.filter(({ parts }) => isManaged(parts)).map(({ parts }) => parts.join('.'));
   const conserved = Object.values(spec.conserves ?? {}).map((column) => column.slice(0, column.lastIndexOf('.')));
   return { ...base, layer: 'gold', spec, query, inputs: unique([...read, ...conserved, ...base.inputs]) };

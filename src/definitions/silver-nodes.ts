@@ -79,7 +79,8 @@ export function silverNodes(
   });
 
   const tables = new Set([...definitions.table.keys(), ...[...streams.values()].map((stream) => stream.table)]);
-  for (const { name, spec } of definitions.table.values()) if (spec.history) tables.add(historyIdOf(`silver.${name}`).slice('silver.'.length));
+  for (const { name, spec } of definitions.table.values())
+    if (spec.history) tables.add(historyIdOf(`silver.${name}`).slice('silver.'.length));
   for (const id of wanted) {
     const source = [...open].find((name) => id.startsWith(`silver.${name}_`));
     if (source && !tables.has(id.slice('silver.'.length))) add(source, id.slice(`silver.${source}_`.length));

@@ -120,9 +120,15 @@ export function rehearse<Result>(session: Session, body: () => Promise<Result>):
   return enclosed(session, body, { keep: false });
 }
 
-async function enclosed<Result>(session: Session, body: () => Promise<Result>, { keep }: { keep: boolean }): Promise<Result> {
+async function enclosed<Result>(
+  session: Session,
+  body: () => Promise<Result>,
+  { keep }: { keep: boolean },
+): Promise<Result> {
   const isNested = inTransaction.has(session);
-  const [begin, commit, rollBack] = isNested ? ['SAVEPOINT nested', 'RELEASE nested', 'ROLLBACK TO nested; RELEASE nested'] : ['BEGIN', 'COMMIT', 'ROLLBACK'];
+  const [begin, commit, rollBack] = isNested
+    ? ['SAVEPOINT nested', 'RELEASE nested', 'ROLLBACK TO nested; RELEASE nested']
+    : ['BEGIN', 'COMMIT', 'ROLLBACK'];
   await session.query(begin);
   inTransaction.add(session);
   try {

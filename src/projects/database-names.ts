@@ -1,9 +1,10 @@
 import type { Graph } from '../definitions/graph.ts';
 import { type GraphNode, isManaged } from '../definitions/nodes.ts';
-import type { Queryable } from '../platform/connection.ts';
+import { type Queryable, select } from '../platform/connection.ts';
 import { CupelError, type Fault, faultError } from '../platform/errors.ts';
 import { type Mention, positionOf } from '../sql/analyze.ts';
 import { existing, repeatableFunctions } from '../sql/introspect.ts';
+import { relation } from '../sql/quote.ts';
 import { requireColumns } from '../warehouse/candidate.ts';
 import { outputsOf, withoutServiceColumns } from '../warehouse/gold/query.ts';
 import { readPublications } from '../warehouse/publications.ts';
@@ -23,6 +24,7 @@ export async function unknownInDatabase(on: Queryable, nodes: GraphNode[]): Prom
     on,
     pieces.flatMap(({ sql }) => sql.functions),
   );
+  const stale = await viewsOverWarehouse(on, [...tables]);
   return pieces.flatMap(({ path, sql }) => {
     const fault = (noun: string) => (mention: Mention) => ({
       path,
@@ -33,9 +35,30 @@ export async function unknownInDatabase(on: Queryable, nodes: GraphNode[]): Prom
       ...outside(sql.relations)
         .filter(({ parts }) => !tables.has(parts.join('.')))
         .map(fault('table')),
+      ...sql.relations
+        .filter(({ parts }) => stale.has(parts.join('.')))
+        .map((mention) => ({
+          path,
+          message: `${mention.parts.join('.')} is a view over silver or gold, so it would show this model the run before. Make it a model.`,
+          ...positionOf(sql, mention),
+        })),
       ...sql.functions.filter(({ parts }) => !functions.has(parts.at(-1)!)).map(fault('function')),
     ];
   });
+}
+
+async function viewsOverWarehouse(on: Queryable, names: string[]): Promise<Set<string>> {
+  if (names.length === 0) return new Set();
+  const views = await select<{ name: string }>(
+    on,
+    `WITH RECURSIVE read(name, oid) AS (
+       SELECT name, to_regclass(quoted)::oid FROM unnest($1::text[], $2::text[]) listed(name, quoted)
+       UNION SELECT name, refobjid FROM read JOIN pg_class USING (oid) JOIN pg_rewrite ON ev_class = read.oid
+         JOIN pg_depend ON (classid, objid, refclassid) = ('pg_rewrite'::regclass, pg_rewrite.oid, 'pg_class'::regclass) WHERE relkind = 'v'
+     ) SELECT DISTINCT name FROM read JOIN pg_class USING (oid) WHERE relnamespace::regnamespace::text IN ('silver', 'gold')`,
+    [names, names.map(relation)],
+  );
+  return new Set(views.map(({ name }) => name));
 }
 
 /** Lets Postgres check a model's columns, if everything upstream is published as it is now defined. */

@@ -62,7 +62,13 @@ export async function describeAll(database: Database, kind: Kind): Promise<Descr
         rows: publication.rows,
         columns: publication.shape.columns.map((column) => ({ name: column.name, type: column.type })),
       };
-      return { name, project: owner?.project ?? null, ...(!(node && 'historyOf' in node) && node?.spec), published: published ?? null, orphaned: !node };
+      return {
+        name,
+        project: owner?.project ?? null,
+        ...(!(node && 'historyOf' in node) && node?.spec),
+        published: published ?? null,
+        orphaned: !node,
+      };
     });
 }
 

@@ -19,11 +19,17 @@ export interface Draft {
 /** What a rehearsal learnt of its sources' streams, by `source.stream`. It has not been stored. */
 export type StreamDefaults = Record<string, unknown>;
 
-export async function draftOf(name: string, project: Project, origin: Origin, { tentative = false } = {}): Promise<Draft> {
+export async function draftOf(
+  name: string,
+  project: Project,
+  origin: Origin,
+  { tentative = false } = {},
+): Promise<Draft> {
   const secretPrefix = tentative ? `drafts.${randomUUID()}.` : '';
   const entries: Draft['entries'] = [];
   for (const kind of KINDS) {
-    for (const [key, spec] of Object.entries(project[sectionOf(kind)] ?? {})) entries.push([kind, await admit(kind, key, spec, name, origin, secretPrefix)]);
+    for (const [key, spec] of Object.entries(project[sectionOf(kind)] ?? {}))
+      entries.push([kind, await admit(kind, key, spec, name, origin, secretPrefix)]);
   }
   return { project: name, entries, secretPrefix };
 }
@@ -46,17 +52,25 @@ export function layOver(definitions: Definitions, { project, entries }: Draft): 
 }
 
 /** The definitions as they would be with the draft applied. */
-export async function snapshotWith(catalog: Catalog, draft: Draft | null | undefined, defaults: StreamDefaults = {}): Promise<Snapshot> {
+export async function snapshotWith(
+  catalog: Catalog,
+  draft: Draft | null | undefined,
+  defaults: StreamDefaults = {},
+): Promise<Snapshot> {
   if (!draft && Object.keys(defaults).length === 0) return readSnapshot(catalog);
   const definitions = await readDefinitions(catalog);
   if (draft) layOver(definitions, draft);
-  const stored = (await catalog.stream.findMany()).map((stream) => ({ ...stream, defaults: defaults[`${stream.source}.${stream.name}`] ?? stream.defaults }));
+  const stored = (await catalog.stream.findMany()).map((stream) => ({
+    ...stream,
+    defaults: defaults[`${stream.source}.${stream.name}`] ?? stream.defaults,
+  }));
   return { definitions, graph: buildGraph(definitions, { stored }) };
 }
 
 /** Stores a tentative draft's credentials, for any worker to use, and returns the rest of it. */
 export async function sealDraft({ vault }: Database, catalog: Catalog, draft: Draft): Promise<Draft> {
-  for (const [, { secrets = [] }] of draft.entries) for (const [name, value] of secrets) await vault.store(catalog, name, value);
+  for (const [, { secrets = [] }] of draft.entries)
+    for (const [name, value] of secrets) await vault.store(catalog, name, value);
   return { ...draft, entries: draft.entries.map(([kind, { secrets: _secrets, ...definition }]) => [kind, definition]) };
 }
 

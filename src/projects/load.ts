@@ -1,6 +1,6 @@
 import { readdir, readFile, stat } from 'node:fs/promises';
 import path from 'node:path';
-import { LineCounter, parseDocument } from 'yaml';
+import { LineCounter, parseDocument, visit } from 'yaml';
 import { faultsOf } from '../definitions/validate.ts';
 import { codeOf, CupelError, type Fault, faultError } from '../platform/errors.ts';
 import { pathError } from '../sources/files/paths.ts';
@@ -54,7 +54,18 @@ async function readProject(file: string): Promise<LocalProject> {
     );
   }
 
-  const project: unknown = document.toJS() ?? {};
+  visit(document, {
+    // 01037 and 1.10 are more than the numbers that YAML makes of them.
+    Scalar(_key, node) {
+      if (typeof node.value === 'number' && node.source && String(node.value) !== node.source) node.value = node.source;
+    },
+    Alias(_key, node) {
+      if (node.resolve(document)) return;
+      const message = `*${node.source} names no anchor. Text that starts with * must be in quotes.`;
+      throw faultError('invalid_definition', [{ path: file, message, ...at(node.range?.[0] ?? 0) }]);
+    },
+  });
+  const project: unknown = document.toJS({ maxAliasCount: -1 }) ?? {};
   await addModelFiles(project, path.join(folder, 'models'));
   const faults = faultsOf(Project, project).map(({ path: place, message }): Fault => {
     // A missing key has no place of its own, so the nearest one above it is shown.

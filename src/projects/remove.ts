@@ -38,14 +38,18 @@ export async function remove(
       `${id} is used by ${someOf(users.map((node) => node.id))}. Change or delete that first.`,
     );
 
-  if (isDefined) {
-    await revise(database, { actor, edit: (draft) => void draft[kind].delete(name) }).catch((error: unknown) => {
+  const dropData = async (): Promise<void> => {
+    if (drop && hasData) await (layer ? dropNodes(database, [id], actor) : dropSource(database, name, actor));
+  };
+  if (!isDefined) return dropData();
+  // Dropping is the revision's last check, so that if either is refused, neither happens.
+  await revise(database, { actor, edit: (draft) => void draft[kind].delete(name), review: dropData }).catch(
+    (error: unknown) => {
       if (!(error instanceof CupelError) || error.code !== 'invalid_definition') throw error;
       throw new CupelError(
         'in_use',
         `The ${kind} ${name} is used by ${someOf(error.faults.map((fault) => fault.path))}. Change or delete that first.`,
       );
-    });
-  }
-  if (drop && hasData) await (layer ? dropNodes(database, [id], actor) : dropSource(database, name, actor));
+    },
+  );
 }

@@ -57,7 +57,12 @@ export async function admit(
     }
     const adapter = kindOf(given as Specs['source']);
     const { spec, root } = (await adapter.admit?.(given as Specs['source'], origin)) ?? { spec: given, root: null };
-    return { name, project, root, ...extractCredentials(adapter.schema, spec, secretPrefix + path, adapter.isCredential) };
+    return {
+      name,
+      project,
+      root,
+      ...extractCredentials(adapter.schema, spec, secretPrefix + path, adapter.isCredential),
+    };
   } catch (error) {
     throw error instanceof CupelError ? faultError(error.code, [{ path, message: error.message }]) : error;
   }

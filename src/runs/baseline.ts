@@ -1,4 +1,5 @@
 import type { Group } from '../definitions/graph.ts';
+import type { GraphNode } from '../definitions/nodes.ts';
 import { groupBy } from '../platform/collections.ts';
 import { selectOne, type Session } from '../platform/connection.ts';
 import { repeatableFunctions } from '../sql/introspect.ts';
@@ -22,19 +23,35 @@ interface Start {
 }
 
 export function startVersion(session: Session): Promise<Start> {
-  return selectOne<Start>(session, `SELECT pg_backend_pid() AS pid, nextval('cupel.ticks') AS version, clock_timestamp()::text AS time`);
+  return selectOne<Start>(
+    session,
+    `SELECT pg_backend_pid() AS pid, nextval('cupel.ticks') AS version, clock_timestamp()::text AS time`,
+  );
 }
 
 /** `rehearsed` has, by source, the loads that would be current if a rehearsal's extraction had counted. */
-export async function readBaseline(session: Session, groups: Group[], rehearsed: Record<string, number[]> = {}): Promise<Baseline> {
+export async function readBaseline(
+  session: Session,
+  groups: Group[],
+  rehearsed: Record<string, number[]> = {},
+): Promise<Baseline> {
   const sources = groups.flatMap((group) => group.sources).filter((source) => !Object.hasOwn(rehearsed, source));
   const tentative = Object.values(rehearsed).flat();
-  const loads = [...(await currentLoads(session, sources)), ...(tentative.length > 0 ? await loadsById(session, tentative) : [])];
-  const calls = groups.flatMap(({ nodes }) => nodes).flatMap((node) => [...node.userSql.values()].flatMap((sql) => sql.functions));
+  const loads = [
+    ...(await currentLoads(session, sources)),
+    ...(tentative.length > 0 ? await loadsById(session, tentative) : []),
+  ];
+  const calls = groups
+    .flatMap(({ nodes }) => nodes)
+    .flatMap((node) => [...node.userSql.values()].flatMap((sql) => sql.functions));
   return {
     ...(await startVersion(session)),
     publications: await readPublications(session),
     loads: groupBy(loads, (load) => `${load.source}.${load.stream}`),
     repeatable: await repeatableFunctions(session, calls),
   };
+}
+
+export function loadsOf({ loads }: Baseline, node: GraphNode): Load[] {
+  return (node.layer === 'silver' && loads.get(`${node.stream.source}.${node.stream.name}`)) || [];
 }

@@ -5,8 +5,8 @@ import { foreignKeysIn, type ReferenceRule } from '../definitions/rules.ts';
 import { allFinished, sum } from '../platform/collections.ts';
 import type { Session } from '../platform/connection.ts';
 import { codeOf } from '../platform/errors.ts';
+import { suggestion } from '../platform/wording.ts';
 import type { Check, Drift } from '../warehouse/audit.ts';
-import type { Load } from '../warehouse/bronze/loads.ts';
 import { bronzeTable } from '../warehouse/bronze/streams.ts';
 import { buildNode } from '../warehouse/build-node.ts';
 import type { BuildContext, Input } from '../warehouse/candidate.ts';
@@ -18,7 +18,7 @@ import { checkForeignKey } from '../warehouse/quality/foreign-keys.ts';
 import { indexesOf } from '../warehouse/quality/keys.ts';
 import type { Workspace } from '../warehouse/workspace.ts';
 import { type Attempt, localError } from './attempt.ts';
-import type { Baseline } from './baseline.ts';
+import { type Baseline, loadsOf } from './baseline.ts';
 import { fingerprintOf, isUnpredictable, priorities } from './plan.ts';
 import { isRehearsal, type RunError } from './schemas.ts';
 
@@ -54,7 +54,7 @@ export class GroupBuild {
     this.#baseline = baseline;
     this.#workspace = workspace;
     this.#nodes = new Map(nodes.map((node) => [node.id, node]));
-    this.#priorities = priorities(nodes, (node) => sum(this.#loadsOf(node).map((load) => load.rows_loaded)));
+    this.#priorities = priorities(nodes, (node) => sum(loadsOf(this.#baseline, node).map((load) => load.rows_loaded)));
   }
 
   /** Returns what was built. Whether it may be published is in `checks` and `errors`. */
@@ -80,7 +80,15 @@ export class GroupBuild {
       steps.set(node.id, { status: 'skipped', message });
       return outcome;
     };
-    const wait = (on: string): Outcome => skip(`Waiting for the first data of ${on}.`, { state: 'waiting', on });
+    const published = this.#baseline.publications.get(node.id);
+    const wait = (on: string): Outcome => {
+      if (!published) return skip(`Waiting for the first data of ${on}.`, { state: 'waiting', on });
+      // Left to wait, it would keep its old rows while the rest of its group moved on.
+      const streams = [...this.#baseline.loads.keys()];
+      const message = `${node.id} now needs ${on}, which has no data. ${suggestion(on, streams)}`;
+      this.#passes(node, [{ name: 'has_data', status: 'failed', message }]);
+      return { state: 'stopped' };
+    };
     const inputs = new Map<string, Input>();
     const versions: string[] = [];
     for (const [index, outcome] of (await allFinished(node.inputs.map((id) => this.#outcome(id)))).entries()) {
@@ -91,8 +99,7 @@ export class GroupBuild {
       versions.push(outcome.version);
     }
 
-    const published = this.#baseline.publications.get(node.id);
-    const loads = this.#loadsOf(node);
+    const loads = loadsOf(this.#baseline, node);
     if (
       node.layer === 'silver' &&
       published?.shape.stream !== bronzeTable(node.stream) &&
@@ -111,8 +118,7 @@ export class GroupBuild {
       this.#passes(node, [{ name: 'rolled_back', status: 'failed', message }]);
       return { state: 'stopped' };
     }
-    const onlyLoadsChanged =
-      reusable !== undefined && reusable.fingerprint === printOf(reusable.loads);
+    const onlyLoadsChanged = reusable !== undefined && reusable.fingerprint === printOf(reusable.loads);
     return (
       (await this.#step(node, (session) => this.#build(session, node, { inputs, onlyLoadsChanged }, print))) ?? {
         state: 'stopped',
@@ -129,18 +135,20 @@ export class GroupBuild {
     const { steps, request } = this.#attempt;
     const workspace = this.#workspace;
     const before = this.#baseline.publications.get(node.id);
-    const loads = this.#loadsOf(node);
+    const loads = loadsOf(this.#baseline, node);
     steps.start(node.id);
     await workspace.open(session);
-    const context = { ...basis, session, workspace, published: before, force: request.force ?? false, allowsDelta: this.#allowsDeltas, isForEnvironment: request.environment !== undefined, time: this.#baseline.time };
-    const {
-      shape,
-      rows,
-      total = 0,
-      delta,
-      checks,
-      drift,
-    } = await buildNode(context, node, loads);
+    const context = {
+      ...basis,
+      session,
+      workspace,
+      published: before,
+      force: request.force ?? false,
+      allowsDelta: this.#allowsDeltas,
+      isForEnvironment: request.environment !== undefined,
+      time: this.#baseline.time,
+    };
+    const { shape, rows, total = 0, delta, checks, drift } = await buildNode(context, node, loads);
     this.drift.push(...drift.map((entry) => ({ ...entry, table_name: node.id })));
     steps.set(node.id, { rows });
     if (!this.#passes(node, checks) || !shape) return { state: 'stopped' };
@@ -229,9 +237,5 @@ export class GroupBuild {
       steps.set(node.id, { status: 'failed', message });
       return undefined;
     }
-  }
-
-  #loadsOf(node: GraphNode): Load[] {
-    return (node.layer === 'silver' && this.#baseline.loads.get(`${node.stream.source}.${node.stream.name}`)) || [];
   }
 }

@@ -2,7 +2,7 @@ import type { Group } from '../definitions/graph.ts';
 import { groupBy } from '../platform/collections.ts';
 import { type Session, transaction } from '../platform/connection.ts';
 import { recordChecks, recordDrift } from '../warehouse/audit.ts';
-import { markPublished } from '../warehouse/bronze/loads.ts';
+import { markBlocked, markPublished } from '../warehouse/bronze/loads.ts';
 import { publishToEnvironment } from '../warehouse/environments.ts';
 import { describeShape, sampleRows } from '../warehouse/publish/preview.ts';
 import { publish } from '../warehouse/publish/publish.ts';
@@ -10,7 +10,7 @@ import type { Release } from '../warehouse/publish/release.ts';
 import { keepBlockedFindings, publishFindings } from '../warehouse/quality/audit-findings.ts';
 import type { Workspace } from '../warehouse/workspace.ts';
 import { type Attempt, confirmTurn, localError, runError } from './attempt.ts';
-import type { Baseline } from './baseline.ts';
+import { type Baseline, loadsOf } from './baseline.ts';
 import type { GroupBuild } from './build-group.ts';
 import { downstreamOf } from './plan.ts';
 import { isRehearsal, type RunError } from './schemas.ts';
@@ -42,32 +42,69 @@ export async function concludeGroup(built: BuiltGroup): Promise<Setback[]> {
   ];
   if (isRehearsal(request)) await describeReleases(built);
   try {
-    if (setbacks.length === 0 && !request.dry_run) await (request.environment ? toEnvironment(built, request.environment) : toProduction(built));
+    if (setbacks.length === 0 && !request.dry_run)
+      await (request.environment ? toEnvironment(built, request.environment) : toProduction(built));
   } catch (thrown) {
     const error = localError(attempt, thrown);
-    setbacks.push({ ...runError(error), message: workspace.reveal(error.message), blocks: error.code === 'shape_conflict' });
+    setbacks.push({
+      ...runError(error),
+      message: workspace.reveal(error.message),
+      blocks: error.code === 'shape_conflict',
+    });
   }
 
   if (isRehearsal(request) || setbacks.length > 0) await recordChecks(session, runId, build.checks);
   if (!isRehearsal(request) && setbacks.length > 0) {
     await recordDrift(session, runId, build.drift, true);
-    const causes = [...groupBy(failed, (check) => check.table_name)].map(([node, checks]) => ({ node, rules: checks.flatMap((check) => check.rules ?? check.name) }));
+    await markBlocked(
+      session,
+      loadsBehind(
+        built,
+        failed.map((check) => check.table_name),
+      ),
+    );
+    const causes = [...groupBy(failed, (check) => check.table_name)].map(([node, checks]) => ({
+      node,
+      rules: checks.flatMap((check) => check.rules ?? check.name),
+    }));
     if (workspace.isUsed) await keepBlockedFindings(session, workspace, runId, causes);
   }
   for (const { node, after, difference } of setbacks.length === 0 || request.dry_run ? releases : []) {
     const { inserted, updated, deleted } = difference ?? { inserted: after.rows ?? 0, updated: 0, deleted: 0 };
-    if (after.shape.kind === 'table') steps.set(node.id, { rows: { ...steps.get(node.id)?.rows, inserted, updated, deleted } });
+    if (after.shape.kind === 'table')
+      steps.set(node.id, { rows: { ...steps.get(node.id)?.rows, inserted, updated, deleted } });
   }
   return setbacks;
 }
 
-async function toProduction({ attempt, session, baseline, workspace, group, build, releases }: BuiltGroup): Promise<void> {
+/** The loads that the given nodes are built from, directly or not. */
+function loadsBehind({ group, baseline }: BuiltGroup, nodes: string[]): number[] {
+  const reached = new Set(nodes);
+  for (const node of group.nodes.toReversed())
+    if (reached.has(node.id)) for (const input of node.inputs) reached.add(input);
+  return group.nodes.filter(({ id }) => reached.has(id)).flatMap((node) => loadsOf(baseline, node).map(({ id }) => id));
+}
+
+async function toProduction({
+  attempt,
+  session,
+  baseline,
+  workspace,
+  group,
+  build,
+  releases,
+}: BuiltGroup): Promise<void> {
   if (releases.length === 0) return;
   const runId = attempt.id;
   const built = new Set(releases.map(({ node }) => node.id));
   const nodes = group.nodes.filter(({ id }) => built.has(id) || baseline.publications.has(id));
   const confirm = async (): Promise<void> => {
-    await publishFindings(session, workspace, runId, releases.map(({ after, delta }) => ({ ...after, scope: delta?.scope })));
+    await publishFindings(
+      session,
+      workspace,
+      runId,
+      releases.map(({ after, delta }) => ({ ...after, scope: delta?.scope })),
+    );
     await recordChecks(session, runId, build.checks);
     await recordDrift(session, runId, build.drift);
     await markPublished(session, releases);
@@ -76,9 +113,19 @@ async function toProduction({ attempt, session, baseline, workspace, group, buil
   await publish(session, { runId, workspace, nodes, releases, confirm });
 }
 
-function toEnvironment({ attempt, session, workspace, group, releases }: BuiltGroup, environment: string): Promise<void> {
+function toEnvironment(
+  { attempt, session, workspace, group, releases }: BuiltGroup,
+  environment: string,
+): Promise<void> {
   return transaction(session, async () => {
-    await publishToEnvironment(session, environment, attempt.id, workspace, group.nodes.map(({ id }) => id), releases);
+    await publishToEnvironment(
+      session,
+      environment,
+      attempt.id,
+      workspace,
+      group.nodes.map(({ id }) => id),
+      releases,
+    );
     await confirmTurn(session, attempt);
   });
 }
@@ -87,7 +134,12 @@ function toEnvironment({ attempt, session, workspace, group, releases }: BuiltGr
 async function describeReleases({ attempt, session, workspace, group, releases }: BuiltGroup): Promise<void> {
   for (const release of releases.filter(({ before, after }) => before?.version !== after.version)) {
     const { id } = release.node;
-    const plan = { shape: describeShape(release), key: release.node.key, samples: await sampleRows(session, workspace, release), downstream: downstreamOf(group.nodes, id) };
+    const plan = {
+      shape: describeShape(release),
+      key: release.node.key,
+      samples: await sampleRows(session, workspace, release),
+      downstream: downstreamOf(group.nodes, id),
+    };
     attempt.steps.set(id, { plan });
   }
 }

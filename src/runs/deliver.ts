@@ -6,13 +6,14 @@ import { allFinished } from '../platform/collections.ts';
 import { asCupelError } from '../platform/database-errors.ts';
 import { type Attempt, type Ending, localError, runError } from './attempt.ts';
 import { planRun } from './plan.ts';
-import type { RunError, RunRequest } from './schemas.ts';
+import { isRehearsal, type RunError, type RunRequest } from './schemas.ts';
 
 const TABLES_AT_ONCE = 3;
 
 /** Hands a refined run over to its third stage. If it has none, returns its ending. */
 export async function queueDelivery(attempt: Attempt, refined: Ending): Promise<Ending | undefined> {
   const { database, queues, steps, request, id } = attempt;
+  if (isRehearsal(request)) return refined;
   const routes = routesFor(await readSnapshot(database.catalog), request);
   if (routes.length === 0) return refined;
   if ((await database.catalog.run.findUniqueOrThrow({ where: { id } })).defer_delivery) {

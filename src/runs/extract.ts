@@ -18,7 +18,10 @@ import { isRehearsal } from './schemas.ts';
 /** A run's first stage: lands what is new in its sources, then queues the second. One that fails holds up no other. */
 export async function extract(attempt: Attempt): Promise<undefined> {
   const { database, queues, steps, signal, request, draft, id } = attempt;
-  const [snapshot, run] = await Promise.all([snapshotWith(database.catalog, draft), database.catalog.run.findUniqueOrThrow({ where: { id } })]);
+  const [snapshot, run] = await Promise.all([
+    snapshotWith(database.catalog, draft),
+    database.catalog.run.findUniqueOrThrow({ where: { id } }),
+  ]);
   const extracted: Required<Extracted> = { failedSources: {}, loads: {}, defaults: {} };
 
   await allFinished(
@@ -36,7 +39,11 @@ export async function extract(attempt: Attempt): Promise<undefined> {
         rehearse(session, async () => {
           await read(session);
           extracted.loads[name] = (await currentLoads(session, [name])).map((load) => load.id);
-          const streams = await select<{ name: string; defaults: unknown }>(session, 'SELECT name, defaults FROM cupel.streams WHERE source = $1', [name]);
+          const streams = await select<{ name: string; defaults: unknown }>(
+            session,
+            'SELECT name, defaults FROM cupel.streams WHERE source = $1',
+            [name],
+          );
           for (const stream of streams) extracted.defaults[`${name}.${stream.name}`] = stream.defaults;
         });
       try {
@@ -58,10 +65,18 @@ async function sourcesToRead({ database, request, draft }: Attempt, snapshot: Sn
   const { sources } = planRun(snapshot, request);
   if (!request.environment) return sources;
   const stored = (await readDefinitions(database.catalog)).source;
-  return sources.filter((name) => draft && changesSource(draft, snapshot.definitions.source.get(name)!, stored.get(name)));
+  return sources.filter(
+    (name) => draft && changesSource(draft, snapshot.definitions.source.get(name)!, stored.get(name)),
+  );
 }
 
-async function readSource(attempt: Attempt, snapshot: Snapshot, run: Run, name: string, own: Pick<Extraction, 'session' | 'step'>): Promise<void> {
+async function readSource(
+  attempt: Attempt,
+  snapshot: Snapshot,
+  run: Run,
+  name: string,
+  own: Pick<Extraction, 'session' | 'step'>,
+): Promise<void> {
   const { database, request, draft, signal, id } = attempt;
   // Read under the lock, or a run that waited for it could put an older definition's loads back.
   const source = draft ? snapshot.definitions.source.get(name)! : await findSource(database.catalog, name);
@@ -83,7 +98,10 @@ async function runStep({ steps, signal }: Attempt, ...[node, work]: Parameters<E
     const { rows, message = null } = await work((read) => steps.set(node, { rows: { read } }));
     steps.set(node, { status: rows ? 'succeeded' : 'skipped', rows: rows ?? {}, message });
   } catch (error) {
-    steps.set(node, signal.aborted ? { status: 'cancelled' } : { status: 'failed', rows: {}, message: asCupelError(error).message });
+    steps.set(
+      node,
+      signal.aborted ? { status: 'cancelled' } : { status: 'failed', rows: {}, message: asCupelError(error).message },
+    );
     throw error;
   }
 }

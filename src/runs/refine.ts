@@ -19,25 +19,41 @@ const GROUPS_AT_ONCE = 8;
 /** A run's second stage: builds, checks and publishes each of its groups, holding their locks from plan to publish. */
 export async function refine(attempt: Attempt, extracted: Extracted): Promise<Ending> {
   const { database, request, draft, signal } = attempt;
-  const plan = async (): Promise<Group[]> => planRun(await snapshotWith(database.catalog, draft, extracted.defaults), request).groups;
+  const plan = async (): Promise<Group[]> =>
+    planRun(await snapshotWith(database.catalog, draft, extracted.defaults), request).groups;
   const locksOf = (groups: Group[]): string[] => groups.flatMap(({ nodes }) => nodes.map(({ id }) => publishLock(id)));
 
-  for (let groups = await plan(); ; ) {
+  for (let groups = await plan(); ;) {
     const held = new Set(locksOf(groups));
     const underLocks = async (session: Session): Promise<Setback[] | undefined> => {
       // Definitions may have changed during the wait. Those read now are frozen for the run.
       groups = await plan();
-      return locksOf(groups).every((lock) => held.has(lock)) ? refineGroups(attempt, session, groups, extracted) : undefined;
+      return locksOf(groups).every((lock) => held.has(lock))
+        ? refineGroups(attempt, session, groups, extracted)
+        : undefined;
     };
     const setbacks = await database.locked([...held], underLocks, signal);
-    if (setbacks) return endingOf([...Object.values(extracted.failedSources).map((error) => ({ ...error, blocks: false })), ...setbacks]);
+    if (setbacks)
+      return endingOf([
+        ...Object.values(extracted.failedSources).map((error) => ({ ...error, blocks: false })),
+        ...setbacks,
+      ]);
   }
 }
 
-async function refineGroups(attempt: Attempt, session: Session, groups: Group[], { failedSources, loads }: Extracted): Promise<Setback[]> {
+async function refineGroups(
+  attempt: Attempt,
+  session: Session,
+  groups: Group[],
+  { failedSources, loads }: Extracted,
+): Promise<Setback[]> {
   const { database, request, steps } = attempt;
   const baseline = await readBaseline(session, groups, loads);
-  if (!isRehearsal(request)) await forgetBlockedFindings(session, groups.flatMap(({ nodes }) => nodes.map(({ id }) => id)));
+  if (!isRehearsal(request))
+    await forgetBlockedFindings(
+      session,
+      groups.flatMap(({ nodes }) => nodes.map(({ id }) => id)),
+    );
   await sweepWorkspaces(session);
   // Groups take turns on the session that holds the locks.
   const turns = new PQueue({ concurrency: 1 });
@@ -45,7 +61,8 @@ async function refineGroups(attempt: Attempt, session: Session, groups: Group[],
   const refineGroup = async (group: Group, allowsDeltas: boolean): Promise<Setback[]> => {
     const failed = group.sources.find((source) => Object.hasOwn(failedSources, source));
     if (failed) {
-      for (const { id } of group.nodes) steps.set(id, { status: 'skipped', message: `Not built, because the source ${failed} failed.` });
+      for (const { id } of group.nodes)
+        steps.set(id, { status: 'skipped', message: `Not built, because the source ${failed} failed.` });
       return [];
     }
     const workspace = new Workspace(baseline.pid);
@@ -53,10 +70,14 @@ async function refineGroups(attempt: Attempt, session: Session, groups: Group[],
     let setbacks: Setback[] | undefined;
     try {
       const releases = await build.run();
-      if (!build.needsWholeTables) setbacks = await turns.add(() => concludeGroup({ attempt, session, baseline, workspace, group, build, releases }));
+      if (!build.needsWholeTables)
+        setbacks = await turns.add(() =>
+          concludeGroup({ attempt, session, baseline, workspace, group, build, releases }),
+        );
     } finally {
       for (const { id } of setbacks?.length === 0 ? [] : group.nodes) {
-        if (steps.get(id)?.status === 'succeeded') steps.set(id, { status: 'skipped', message: 'Built, but its group was not published.' });
+        if (steps.get(id)?.status === 'succeeded')
+          steps.set(id, { status: 'skipped', message: 'Built, but its group was not published.' });
       }
       await workspace.drop(database.pool);
     }
@@ -71,5 +92,8 @@ async function refineGroups(attempt: Attempt, session: Session, groups: Group[],
 function endingOf(setbacks: Setback[]): Ending {
   const worst = setbacks.find(({ blocks }) => !blocks) ?? setbacks[0];
   if (!worst) return { status: 'succeeded' };
-  return { status: worst.blocks ? 'blocked' : 'failed', error: { code: worst.code, message: setbacks.map(({ message }) => message).join('\n') } };
+  return {
+    status: worst.blocks ? 'blocked' : 'failed',
+    error: { code: worst.code, message: setbacks.map(({ message }) => message).join('\n') },
+  };
 }

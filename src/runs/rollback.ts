@@ -51,48 +51,68 @@ export async function rollBack(attempt: Attempt, target: string): Promise<Ending
   const sources = unique(planned.flatMap(({ node }) => (node.layer === 'silver' ? [node.stream.source] : [])));
   const { graph } = await readSnapshot(database.catalog);
   const reverted = new Set(planned.map(({ node }) => node.id));
-  const group = groupsOf(graph).filter(({ nodes }) => nodes.some(({ id }) => reverted.has(id))).flatMap(({ nodes }) => nodes);
+  const group = groupsOf(graph)
+    .filter(({ nodes }) => nodes.some(({ id }) => reverted.has(id)))
+    .flatMap(({ nodes }) => nodes);
 
-  await database.locked([...group.map(({ id }) => publishLock(id)), ...sources.map(landingLock)], async (session) => {
-    const reversals = await planRollback(database, session, target);
-    const { pid, version } = await startVersion(session);
-    const publications = await readPublications(session);
-    const workspace = new Workspace(pid);
-    try {
-      await workspace.open(session);
-      const releases: Release[] = [];
-      for (const { node, current, earlier } of reversals) {
-        steps.start(node.id);
-        const isMoved = current.version !== earlier.version;
-        const difference = current.shape.kind === 'table' ? await undoDifference(session, workspace, current, isMoved) : undefined;
-        const inputVersions = node.inputs.map((input) => publications.get(input)?.version ?? '');
-        const after: Publication = {
-          ...earlier,
-          // Versions only go forward, so that caches and destinations take this as one more change.
-          version: isMoved && !(difference && isEmpty(difference)) ? version : current.version,
-          logged_since: current.logged_since,
-          fingerprint: earlier.definition === node.definition ? fingerprintOf(node, inputVersions, earlier.loads) : earlier.fingerprint,
-          held_definition: current.definition === earlier.definition ? null : current.definition,
-        };
-        publications.set(node.id, after);
-        releases.push({ node, before: current, after, difference, delta: undefined });
+  await database.locked(
+    [...group.map(({ id }) => publishLock(id)), ...sources.map(landingLock)],
+    async (session) => {
+      const reversals = await planRollback(database, session, target);
+      const { pid, version } = await startVersion(session);
+      const publications = await readPublications(session);
+      const workspace = new Workspace(pid);
+      try {
+        await workspace.open(session);
+        const releases: Release[] = [];
+        for (const { node, current, earlier } of reversals) {
+          steps.start(node.id);
+          const isMoved = current.version !== earlier.version;
+          const difference =
+            current.shape.kind === 'table' ? await undoDifference(session, workspace, current, isMoved) : undefined;
+          const inputVersions = node.inputs.map((input) => publications.get(input)?.version ?? '');
+          const after: Publication = {
+            ...earlier,
+            // Versions only go forward, so that caches and destinations take this as one more change.
+            version: isMoved && !(difference && isEmpty(difference)) ? version : current.version,
+            logged_since: current.logged_since,
+            fingerprint:
+              earlier.definition === node.definition
+                ? fingerprintOf(node, inputVersions, earlier.loads)
+                : earlier.fingerprint,
+            held_definition: current.definition === earlier.definition ? null : current.definition,
+          };
+          publications.set(node.id, after);
+          releases.push({ node, before: current, after, difference, delta: undefined });
+        }
+        const nodes = group.filter(({ id }) => publications.has(id));
+        await publish(session, {
+          runId,
+          workspace,
+          nodes,
+          releases,
+          confirm: async () => {
+            await restoreFindings(session, target, [...reverted]);
+            const brought = reversals.flatMap(({ current, earlier }) =>
+              current.loads.filter((id) => !earlier.loads.includes(id)),
+            );
+            for (const source of sources) await holdLoads(session, source, brought, reversals.flatMap(({ earlier }) => earlier.loads));
+            await markPublished(session, releases);
+            await confirmTurn(session, attempt);
+          },
+        });
+        for (const { node, difference } of releases) {
+          const rows = difference
+            ? { inserted: difference.inserted, updated: difference.updated, deleted: difference.deleted }
+            : {};
+          steps.set(node.id, { status: 'succeeded', rows });
+        }
+      } finally {
+        await workspace.drop(database.pool);
       }
-      const nodes = group.filter(({ id }) => publications.has(id));
-      await publish(session, { runId, workspace, nodes, releases, confirm: async () => {
-        await restoreFindings(session, target, [...reverted]);
-        const brought = reversals.flatMap(({ current, earlier }) => current.loads.filter((id) => !earlier.loads.includes(id)));
-        for (const source of sources) await holdLoads(session, source, brought);
-        await markPublished(session, releases);
-        await confirmTurn(session, attempt);
-      } });
-      for (const { node, difference } of releases) {
-        const rows = difference ? { inserted: difference.inserted, updated: difference.updated, deleted: difference.deleted } : {};
-        steps.set(node.id, { status: 'succeeded', rows });
-      }
-    } finally {
-      await workspace.drop(database.pool);
-    }
-  }, signal);
+    },
+    signal,
+  );
   return { status: 'succeeded' };
 }
 
@@ -106,18 +126,26 @@ async function planRollback(database: Database, on: Queryable, target: string): 
     const current = publications.get(node);
     if (!current || !graph.nodes.has(node)) refuse(`${node} has been removed since.`);
     if (latest !== target) refuse(`${node} has been published again since, by the run ${latest}.`);
-    if (!before) refuse(`It published ${node} for the first time, so there is nothing to go back to. To remove that, delete it with drop=true.`);
+    if (!before)
+      refuse(
+        `It published ${node} for the first time, so there is nothing to go back to. To remove that, delete it with drop=true.`,
+      );
     if (before.shape.kind !== current.shape.kind || !isSameShape(compareShapes(before.shape, current.shape))) {
       refuse(`It changed the shape of ${node}. Discard its loads or restore the definition, and run again.`);
     }
-    if (current.shape.kind === 'table' && BigInt(before.version) < BigInt(current.logged_since)) refuse(`The rows that it replaced in ${node} are no longer kept.`);
+    if (current.shape.kind === 'table' && BigInt(before.version) < BigInt(current.logged_since))
+      refuse(`The rows that it replaced in ${node} are no longer kept.`);
   }
   // What has been built on these tables since would be left disagreeing with them.
   for (const { id, inputs } of graph.nodes.values()) {
-    const changed = inputs.find((input) => releases.has(input) && releases.get(input)!.before!.version !== publications.get(input)!.version);
+    const changed = inputs.find(
+      (input) => releases.has(input) && releases.get(input)!.before!.version !== publications.get(input)!.version,
+    );
     if (changed && publications.has(id) && !releases.has(id)) refuse(`${id} has been built from ${changed} since.`);
   }
-  return [...graph.nodes.values()].filter(({ id }) => releases.has(id)).map((node) => ({ node, current: publications.get(node.id)!, earlier: releases.get(node.id)!.before! }));
+  return [...graph.nodes.values()]
+    .filter(({ id }) => releases.has(id))
+    .map((node) => ({ node, current: publications.get(node.id)!, earlier: releases.get(node.id)!.before! }));
 }
 
 function refuse(reason: string): never {

@@ -24,7 +24,9 @@ export const RunRequest = Closed(
       }),
     ),
     interval: Type.Optional(Interval),
-    dry_run: Type.Optional(Type.Boolean({ description: 'Build and check everything, publish nothing, and report what would change.' })),
+    dry_run: Type.Optional(
+      Type.Boolean({ description: 'Build and check everything, publish nothing, and report what would change.' }),
+    ),
     environment: Type.Optional(EnvironmentName),
     full_refresh: Type.Optional(Type.Boolean({ description: 'Rebuild even what has not changed.' })),
     force: Type.Optional(
@@ -36,7 +38,10 @@ export const RunRequest = Closed(
 export type RunRequest = Static<typeof RunRequest>;
 
 /** A rehearsal may try a project's definitions without applying them. */
-export const RunTrigger = Closed({ ...RunRequest.properties, project: Type.Optional(Project) }, { title: 'RunTrigger' });
+export const RunTrigger = Closed(
+  { ...RunRequest.properties, project: Type.Optional(Project) },
+  { title: 'RunTrigger' },
+);
 
 /** Whether the run must leave production as it is. */
 export function isRehearsal({ dry_run, environment }: RunRequest): boolean {
@@ -70,12 +75,16 @@ const StepRows = Closed(
 );
 export type StepRows = Static<typeof StepRows>;
 
-const Cells = Nullable(Type.Unsafe<Record<string, string | null>>({ type: 'object', additionalProperties: Nullable(Type.String()) }));
+const Cells = Nullable(
+  Type.Unsafe<Record<string, string | null>>({ type: 'object', additionalProperties: Nullable(Type.String()) }),
+);
 const StepPlan = Closed(
   {
     shape: Type.Array(Type.String(), { description: 'How it differs in anything but rows.' }),
     key: Type.Array(Type.String()),
-    samples: Type.Array(Closed({ change: Type.Enum(['insert', 'update', 'delete'], { type: 'string' }), before: Cells, after: Cells })),
+    samples: Type.Array(
+      Closed({ change: Type.Enum(['insert', 'update', 'delete'], { type: 'string' }), before: Cells, after: Cells }),
+    ),
     downstream: Type.Array(Type.String()),
   },
   { title: 'StepPlan', description: 'In a dry run or an environment: how the table differs from production.' },

@@ -67,8 +67,13 @@ export async function triggerRun(
 }
 
 function tentativeDraft(request: RunRequest, { project, origin }: NonNullable<Trigger['tried']>): Promise<Draft> {
-  if (!isRehearsal(request)) throw new CupelError('invalid_request', 'project: Only a run with dry_run or environment may carry definitions. For production, apply them first.');
-  if (!project.project) throw new CupelError('invalid_request', 'project.project: Name the project whose definitions these replace.');
+  if (!isRehearsal(request))
+    throw new CupelError(
+      'invalid_request',
+      'project: Only a run with dry_run or environment may carry definitions. For production, apply them first.',
+    );
+  if (!project.project)
+    throw new CupelError('invalid_request', 'project.project: Name the project whose definitions these replace.');
   return draftOf(project.project, project, origin, { tentative: true });
 }
 
@@ -93,7 +98,9 @@ function intervalOfRun(snapshot: Snapshot, request: RunRequest): Interval | unde
   }
   const now = new Date();
   // An environment reads production's loads, and so needs no interval.
-  const intervals = (request.environment ? [] : sources).flatMap((source) => intervalFor(snapshot, source, undefined, now) ?? []);
+  const intervals = (request.environment ? [] : sources).flatMap(
+    (source) => intervalFor(snapshot, source, undefined, now) ?? [],
+  );
   return new Set(intervals.map(({ start, end }) => fingerprint(start, end))).size === 1 ? intervals[0] : undefined;
 }
 

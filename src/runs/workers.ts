@@ -4,6 +4,7 @@ import { extract } from './extract.ts';
 import { startLineageExport } from './lineage-export.ts';
 import { RETRIES } from './queues.ts';
 import { refine } from './refine.ts';
+import { rollBack } from './rollback.ts';
 import type { Service } from './service.ts';
 
 /** Makes this process take its share of all runs. */
@@ -11,7 +12,7 @@ export async function startWorkers(runtime: Service): Promise<void> {
   const { queues, database } = runtime;
   await queues.work('extract', (job) => takeTurn(runtime, job, extract));
   await queues.work('medallion', (job) =>
-    takeTurn(runtime, job, async (attempt) => queueDelivery(attempt, await refine(attempt, job.data.failedSources))),
+    takeTurn(runtime, job, async (attempt) => queueDelivery(attempt, await (attempt.rollback_of ? rollBack(attempt, attempt.rollback_of) : refine(attempt, job.data)))),
   );
   await queues.work('delivery', (job) => takeTurn(runtime, job, (attempt) => deliver(attempt, job.data.refined)));
   const error = {

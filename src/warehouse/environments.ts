@@ -25,13 +25,32 @@ export function inEnvironment(environment: string, layerOrNode: string): string 
 }
 
 /** Makes the environment's copies of a group's `nodes` exactly the `releases`. Call it inside a transaction. */
-export async function publishToEnvironment(session: Session, name: string, runId: string, workspace: Workspace, nodes: string[], releases: Release[]): Promise<void> {
+export async function publishToEnvironment(
+  session: Session,
+  name: string,
+  runId: string,
+  workspace: Workspace,
+  nodes: string[],
+  releases: Release[],
+): Promise<void> {
   await lockEnvironment(session, name);
   const schemas = LAYERS.map((layer) => inEnvironment(name, layer));
-  const [known] = await select(session, 'UPDATE cupel.environments SET run_id = $2, updated_at = now() WHERE name = $1 RETURNING name', [name, runId]);
+  const [known] = await select(
+    session,
+    'UPDATE cupel.environments SET run_id = $2, updated_at = now() WHERE name = $1 RETURNING name',
+    [name, runId],
+  );
   if (!known) {
-    const [taken] = await select<{ schema: string }>(session, 'SELECT nspname AS schema FROM pg_namespace WHERE nspname = ANY($1)', [schemas]);
-    if (taken) throw new CupelError('shape_conflict', `The schema ${taken.schema} exists, and Cupel did not create it. Choose another environment.`);
+    const [taken] = await select<{ schema: string }>(
+      session,
+      'SELECT nspname AS schema FROM pg_namespace WHERE nspname = ANY($1)',
+      [schemas],
+    );
+    if (taken)
+      throw new CupelError(
+        'shape_conflict',
+        `The schema ${taken.schema} exists, and Cupel did not create it. Choose another environment.`,
+      );
     await session.query('INSERT INTO cupel.environments (name, run_id) VALUES ($1, $2)', [name, runId]);
   }
   await session.query(schemas.map((schema) => `CREATE SCHEMA IF NOT EXISTS ${ident(schema)}`).join('; '));
@@ -41,24 +60,46 @@ export async function publishToEnvironment(session: Session, name: string, runId
   const grants: string[] = [];
   for (const { node, after } of releases) {
     const copy = inEnvironment(name, node.id);
-    if (old.some(({ id }) => id === copy)) grants.push(...(await grantsOn(session, copy, after.shape.columns.map((column) => column.name))));
+    if (old.some(({ id }) => id === copy))
+      grants.push(
+        ...(await grantsOn(
+          session,
+          copy,
+          after.shape.columns.map((column) => column.name),
+        )),
+      );
   }
   await dropRelations(session, old);
   for (const { node, after } of releases) {
-    await session.query(`ALTER ${after.shape.kind} ${relation(workspace.pathTo(node.id))} SET SCHEMA ${ident(inEnvironment(name, splitName(node.id).schema))}`);
+    await session.query(
+      `ALTER ${after.shape.kind} ${relation(workspace.pathTo(node.id))} SET SCHEMA ${ident(inEnvironment(name, splitName(node.id).schema))}`,
+    );
   }
-  grants.push(...(await defaultGrants(session, releases.map(({ node }) => inEnvironment(name, node.id)))));
+  grants.push(
+    ...(await defaultGrants(
+      session,
+      releases.map(({ node }) => inEnvironment(name, node.id)),
+    )),
+  );
   if (grants.length > 0) await session.query(grants.join('; '));
 }
 
 export async function listEnvironments(on: Queryable): Promise<Environment[]> {
-  const environments = await select<{ name: string; run_id: string; updated_at: Date }>(on, 'SELECT * FROM cupel.environments ORDER BY name COLLATE "C"');
-  const relations = await relationsIn(on, environments.flatMap(({ name }) => LAYERS.map((layer) => inEnvironment(name, layer))));
+  const environments = await select<{ name: string; run_id: string; updated_at: Date }>(
+    on,
+    'SELECT * FROM cupel.environments ORDER BY name COLLATE "C"',
+  );
+  const relations = await relationsIn(
+    on,
+    environments.flatMap(({ name }) => LAYERS.map((layer) => inEnvironment(name, layer))),
+  );
   return environments.map(({ name, run_id, updated_at }) => ({
     name,
     run_id,
     updated_at: updated_at.toISOString(),
-    tables: relations.map(({ id }) => id).filter((id) => LAYERS.some((layer) => id.startsWith(`${inEnvironment(name, layer)}.`))),
+    tables: relations
+      .map(({ id }) => id)
+      .filter((id) => LAYERS.some((layer) => id.startsWith(`${inEnvironment(name, layer)}.`))),
   }));
 }
 
@@ -82,7 +123,10 @@ export async function dropEnvironmentViews(session: Session, views: string[]): P
   const environments = await select<{ name: string }>(session, 'SELECT name FROM cupel.environments');
   const schemas = new Set(environments.flatMap(({ name }) => LAYERS.map((layer) => inEnvironment(name, layer))));
   const isOwn = (view: string): boolean => schemas.has(splitName(view).schema);
-  await dropRelations(session, views.filter(isOwn).map((id) => ({ id, kind: 'view' })));
+  await dropRelations(
+    session,
+    views.filter(isOwn).map((id) => ({ id, kind: 'view' })),
+  );
   return views.filter((view) => !isOwn(view));
 }
 
@@ -112,7 +156,10 @@ async function dropRelations(session: Session, relations: Relation[]): Promise<v
     if (names.length === 0) continue;
     await session.query(`DROP ${kind} ${names.join(', ')}`).catch((error: unknown) => {
       if (codeOf(error) !== DEPENDENT_OBJECTS) throw error;
-      throw new CupelError('shape_conflict', `Something stands on the environment's tables: ${(error as { detail: string }).detail}. Drop that first.`);
+      throw new CupelError(
+        'shape_conflict',
+        `Something stands on the environment's tables: ${(error as { detail: string }).detail}. Drop that first.`,
+      );
     });
   }
 }

@@ -19,17 +19,35 @@ export async function buildHistory(context: BuildContext, node: ModelNode, paren
   const { session, workspace, inputs, time } = context;
   const published = context.published?.shape.kind === 'table' ? context.published : undefined;
   const parent = inputs.get(parentId)!;
-  if (parent.key.length === 0) throw new CupelError('invalid_definition', `${node.path}: ${parentId} needs a key to have a history.`);
+  if (parent.key.length === 0)
+    throw new CupelError('invalid_definition', `${node.path}: ${parentId} needs a key to have a history.`);
   const present = (await columnsOf(session, parent.table)).filter(({ name }) => !SERVICE_COLUMNS.includes(name));
   const clash = present.find(({ name }) => name === VALID_FROM || name === VALID_TO);
-  if (clash) throw new CupelError('invalid_definition', `${node.path}: ${parentId} has its own column ${clash.name}, which the history needs. Rename it.`);
+  if (clash)
+    throw new CupelError(
+      'invalid_definition',
+      `${node.path}: ${parentId} has its own column ${clash.name}, which the history needs. Rename it.`,
+    );
 
   const past = published?.shape.columns ?? [];
-  const columns = unite(past, [...present, { name: VALID_FROM, type: INSTANT }, { name: VALID_TO, type: INSTANT }, { name: FLAGS, type: 'text[]' }]);
-  const ordered = inPublishedOrder(columns.map(({ name }) => name), published).map((name) => columns.find((column) => column.name === name)!);
+  const columns = unite(past, [
+    ...present,
+    { name: VALID_FROM, type: INSTANT },
+    { name: VALID_TO, type: INSTANT },
+    { name: FLAGS, type: 'text[]' },
+  ]);
+  const ordered = inPublishedOrder(
+    columns.map(({ name }) => name),
+    published,
+  ).map((name) => columns.find((column) => column.name === name)!);
   const data = ordered.filter(({ name }) => ![VALID_FROM, VALID_TO, FLAGS].includes(name));
   const project = (from: Column[], own: Record<string, string>): string =>
-    ordered.map(({ name, type }) => `${own[name] ?? (from.some((column) => column.name === name) ? ident(name) : 'NULL')}::${type} AS ${ident(name)}`).join(', ');
+    ordered
+      .map(
+        ({ name, type }) =>
+          `${own[name] ?? (from.some((column) => column.name === name) ? ident(name) : 'NULL')}::${type} AS ${ident(name)}`,
+      )
+      .join(', ');
   const row = (alias: string): string => `ROW(${data.map(({ name }) => `${alias}.${ident(name)}`).join(', ')})`;
   const isSame = `${matching('_new', parent.key, '_old')} AND record_image_eq(${row('_new')}, ${row('_old')})`;
   const now = literal(time);
@@ -39,7 +57,11 @@ export async function buildHistory(context: BuildContext, node: ModelNode, paren
   const changed = `SELECT ${project(ordered, { [VALID_TO]: now })} FROM ${kept} _old WHERE ${isOver}
     UNION ALL SELECT * FROM ${incoming} _new WHERE NOT EXISTS (SELECT FROM ${kept} _old WHERE ${VALID_TO} IS NULL AND ${isSame})`;
 
-  const derivation = await modelDerivation(session, node, inputs, [...(await columnsOf(session, parent.table)).map(({ name }) => name), VALID_FROM, VALID_TO]);
+  const derivation = await modelDerivation(session, node, inputs, [
+    ...(await columnsOf(session, parent.table)).map(({ name }) => name),
+    VALID_FROM,
+    VALID_TO,
+  ]);
   const shape = { kind: 'table' as const, columns: ordered, key: node.key, comment: node.spec.description, derivation };
   const changes = workspace.scratch(node.id, 'versions');
   const out = await write(session, `CREATE UNLOGGED TABLE ${relation(changes)} AS ${changed}`);
@@ -48,7 +70,11 @@ export async function buildHistory(context: BuildContext, node: ModelNode, paren
   if (published && context.allowsDelta && isSameShape(compareShapes(published.shape, shape))) {
     const difference = await compareDelta(session, workspace, published, changes, 'false');
     await session.query(`CREATE VIEW ${relation(candidate)} AS ${overlay(published, difference.table)}`);
-    return { ...result, total: published.rows! + difference.inserted, delta: { table: changes, difference, scope: { loads: [], key: node.key, keys: undefined } } };
+    return {
+      ...result,
+      total: published.rows! + difference.inserted,
+      delta: { table: changes, difference, scope: { loads: [], key: node.key, keys: undefined } },
+    };
   }
 
   const total = await write(
@@ -57,7 +83,10 @@ export async function buildHistory(context: BuildContext, node: ModelNode, paren
      SELECT * FROM ${kept} _old WHERE ${VALID_TO} IS NOT NULL OR EXISTS (SELECT FROM ${incoming} _new WHERE ${isSame})`,
   );
   if (!(await tryConstraint(session, addPrimaryKey(candidate, node.key)))) {
-    throw new CupelError('invalid_definition', `${node.path}: The new key does not tell apart the rows that are already in ${node.id}. Copy and drop that table, to start afresh.`);
+    throw new CupelError(
+      'invalid_definition',
+      `${node.path}: The new key does not tell apart the rows that are already in ${node.id}. Copy and drop that table, to start afresh.`,
+    );
   }
   return { ...result, total };
 }

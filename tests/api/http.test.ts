@@ -91,7 +91,7 @@ describe('the API', () => {
     expect(failures).toEqual([
       ['testDestination', 'secret_unavailable'],
       ['cancelRun', 'run_finished'],
-['rollBackRun', 'rollback_refused'],
+      ['rollBackRun', 'rollback_refused'],
     ]);
     expect(await rows('SELECT country, cities FROM gold.example_countries ORDER BY 1')).toEqual([
       ['PT', '1'],

@@ -1,10 +1,9 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it } from 'vitest';
 import { strictClient } from '../support/cupel.ts';
 import { serve } from '../support/process.ts';
 import { afterTest, csv, eventually, sandbox } from '../support/sandbox.ts';
 
-const ROWS = 20_000;
+const ROWS = 2000;
 const PROJECT = `
 sources: { shop: { kind: files, path: data } }
 tables:
@@ -13,14 +12,15 @@ tables:
 models:
   joined: { key: id, sql: "SELECT id, parents.version + children.version AS version FROM silver.parents JOIN silver.children USING (id)" }`;
 
-/** The statements during which the process is killed: one from each stage of a run. */
+/** The statements during which the process is killed: one from each stage of a run, and a lock that holds it there. */
 const MOMENTS = [
-  'COPY "bronze"',
-  'CREATE UNLOGGED TABLE "cupel_work%silver"."children"',
-  'CREATE UNLOGGED TABLE "cupel_work%gold"."_changes',
-  'UPDATE "silver"',
-  'UPDATE "gold"',
+  ['COPY "bronze"."shop_parents"', 'LOCK bronze.shop_parents IN SHARE MODE'],
+  ['CREATE UNLOGGED TABLE "cupel_work%silver"."_changes_children"', 'LOCK silver.children'],
+  ['CREATE UNLOGGED TABLE "cupel_work%gold"."_changes', 'LOCK gold.joined'],
+  ['UPDATE "silver"."children"', 'SELECT FROM silver.children FOR SHARE'],
+  ['INSERT INTO cupel.publications', 'LOCK cupel.publications IN SHARE MODE'],
 ];
+const WAITING = `SELECT true FROM pg_stat_activity WHERE datname = current_database() AND query LIKE $1 || '%' AND wait_event_type = 'Lock'`;
 
 it(
   'a process killed at any stage of a run leaves the last publish whole, and the next run succeeds',
@@ -45,22 +45,20 @@ it(
     const runToEnd = async ({ client }) =>
       expect((await client.POST('/v1/runs', { params: { query: { wait: true } } })).data.status).toBe('succeeded');
 
+    const holder = await box.session();
     let version = 1;
     useVersion(version);
     let server = await start();
     await runToEnd(server);
 
-    for (const moment of MOMENTS) {
+    for (const [moment, obstacle] of MOMENTS) {
       useVersion(++version);
+      await holder(`BEGIN; ${obstacle}`);
       await server.client.POST('/v1/runs');
-      const seen = `SELECT true FROM pg_stat_activity WHERE datname = current_database() AND query LIKE $1 || '%' AND state = 'active'`;
-      while (
-        !(await box.value(seen, [moment])) &&
-        (await box.value(`SELECT true FROM cupel.runs WHERE finished_at IS NULL`))
-      )
-        await sleep(1);
+      await eventually(() => box.value(WAITING, [moment]));
       await server.stop('SIGKILL');
-      expect([version - 1, version], moment).toContain(await publishedVersion());
+      await holder('ROLLBACK');
+      expect(await publishedVersion(), moment).toBe(version - 1);
       server = await start();
       await runToEnd(server);
       expect(await publishedVersion()).toBe(version);

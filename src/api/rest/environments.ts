@@ -9,7 +9,12 @@ import type { App } from '../app.ts';
 import { withExample } from './examples.ts';
 
 const Environment = Closed(
-  { name: Type.String(), run_id: Type.String({ format: 'uuid' }), updated_at: Instant, tables: Type.Array(Type.String()) },
+  {
+    name: Type.String(),
+    run_id: Type.String({ format: 'uuid' }),
+    updated_at: Instant,
+    tables: Type.Array(Type.String()),
+  },
   { title: 'Environment' },
 );
 
@@ -17,7 +22,15 @@ export function environmentRoutes(app: App, { database }: Service): void {
   const tags = ['environments'];
   app.get(
     '/v1/environments',
-    { schema: { tags, operationId: 'listEnvironments', summary: 'List the environments and their tables', querystring: Closed(pageParameters), response: { 200: PageOf(Environment) } } },
+    {
+      schema: {
+        tags,
+        operationId: 'listEnvironments',
+        summary: 'List the environments and their tables',
+        querystring: Closed(pageParameters),
+        response: { 200: PageOf(Environment) },
+      },
+    },
     async ({ query }) => pageByName(await listEnvironments(database.pool), query, ({ name }) => name),
   );
 

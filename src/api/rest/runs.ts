@@ -47,7 +47,11 @@ export function runRoutes(app: App, service: Service): void {
     },
     async ({ body: { project, ...request }, query, headers, actor }, reply) => {
       const tried = project && { project, origin: authorOf(service, { actor }).origin };
-      return answer(reply, await triggerRun(service, request, { actor, tried, idempotencyKey: headers['idempotency-key'] }), query.wait);
+      return answer(
+        reply,
+        await triggerRun(service, request, { actor, tried, idempotencyKey: headers['idempotency-key'] }),
+        query.wait,
+      );
     },
   );
 
@@ -133,13 +137,15 @@ export function runRoutes(app: App, service: Service): void {
         tags,
         operationId: 'rollBackRun',
         summary: 'Undo what a run published',
-        description: 'Starts a new run. It answers 409 for a first publish, after a change of shape or a later publish, and once the old rows have expired.',
+        description:
+          'Starts a new run. It answers 409 for a first publish, after a change of shape or a later publish, and once the old rows have expired.',
         params,
         querystring: waiting,
         response: { 200: Run, 202: Run },
       },
     },
-    async (request, reply) => answer(reply, await triggerRollback(service, request.params.id, request.actor), request.query.wait),
+    async (request, reply) =>
+      answer(reply, await triggerRollback(service, request.params.id, request.actor), request.query.wait),
   );
 }
 

@@ -92,6 +92,7 @@ export async function statesOf(
      FROM unnest($3::timestamptz[], $4::timestamptz[]) WITH ORDINALITY wanted(lower, upper, n)
      LEFT JOIN LATERAL (
        SELECT id, status FROM cupel.runs WHERE interval_start <= lower AND interval_end >= upper
+         AND NOT request ? 'environment' AND NOT request @> '{"dry_run": true}'
          AND (schedule = $1 OR NOT request ?| '{sources,select}' OR request -> 'sources' @> $2)
        ORDER BY number DESC LIMIT 1) run ON true
      ORDER BY n`,

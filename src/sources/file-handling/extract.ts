@@ -135,7 +135,9 @@ async function visitStream({
   const paths = new Set(files.map(({ path }) => path));
   const versions = groupBy(known, (load) => load.file);
   const departed = groupBy(
-    known.filter((load) => !paths.has(load.file) && (load.status === 'current' || load.status === 'discarded')),
+    known.filter(
+      (load) => !paths.has(load.file) && !load.gone && (load.status === 'current' || load.status === 'discarded'),
+    ),
     (load) => load.sha256,
   );
   const isSame = (load: LoadState): boolean => load.settings === settingsHash || load.status === 'discarded';
@@ -148,7 +150,7 @@ async function visitStream({
     const sha256 = earlier.length > 0 || departed.size > 0 ? await sha256Of(file, signal) : undefined;
     let load = earlier.findLast((version) => version.sha256 === sha256 && isSame(version));
     if (earlier.length === 0 && sha256) {
-      // The same content under a new name, while the old name is gone, is the same load.
+      // The same content under a new name, just as the old name has gone, is the same load.
       load = departed.get(sha256)?.find(isSame);
       if (load) {
         departed.set(

@@ -13,8 +13,10 @@ export async function setDiscarded(database: Database, id: number, discarded: bo
   await database.locked([landingLock(load.source)], (session) =>
     settleLoads(session, load.source, { present: [] }, async () => {
       const { rowCount } = await session.query(
-        `UPDATE audit.loads SET status = $2, held = false WHERE id = $1 AND (status = 'discarded') <> $3`,
-        [id, discarded ? 'discarded' : 'superseded', discarded],
+        `UPDATE audit.loads SET status = $2, held = false, verdict = coalesce($3, verdict) WHERE id = $1 AND status = ANY($4)`,
+        discarded
+          ? [id, 'discarded', null, ['pending', 'current', 'superseded', 'removed']]
+          : [id, 'superseded', 'accepted', ['discarded', 'removed']],
       );
       if (rowCount)
         await recordChange(session, {

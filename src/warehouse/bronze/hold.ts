@@ -4,12 +4,15 @@ import { settleLoads } from './loads.ts';
 // `session` holds the source's landing lock.
 
 /** Discards the loads of a rolled-back run, until a forced run releases them. Other content is another load. */
-export function holdLoads(session: Session, source: string, ids: number[]): Promise<void> {
-  return settleLoads(session, source, { present: [] }, () =>
-    session.query(`UPDATE audit.loads SET status = 'discarded', held = true WHERE source = $1 AND id = ANY($2) AND status <> 'discarded'`, [source, ids]),
-  );
+export function holdLoads(session: Session, source: string, held: number[], restored: number[]): Promise<void> {
+  return settleLoads(session, source, { present: [] }, async () => {
+    await session.query(`UPDATE audit.loads SET status = 'discarded', held = true WHERE source = $1 AND id = ANY($2) AND status <> 'discarded'`, [source, held]);
+    await session.query(`UPDATE audit.loads SET status = 'superseded' WHERE source = $1 AND id = ANY($2) AND status = 'removed'`, [source, restored]);
+  });
 }
 
 export function releaseHeldLoads(session: Session, source: string): Promise<void> {
-  return settleLoads(session, source, { present: [] }, () => session.query(`UPDATE audit.loads SET status = 'superseded', held = false WHERE source = $1 AND held`, [source]));
+  return settleLoads(session, source, { present: [] }, () =>
+    session.query(`UPDATE audit.loads SET status = 'superseded', held = false WHERE source = $1 AND held`, [source]),
+  );
 }

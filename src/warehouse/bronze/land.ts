@@ -6,6 +6,7 @@ import { columnsOf } from '../../sql/introspect.ts';
 import { namesFor } from '../../sql/name-registry.ts';
 import { shorten } from '../../sql/naming.ts';
 import { ident, relation } from '../../sql/quote.ts';
+import { withShortLockWaits } from '../lock-waits.ts';
 import { emptyProfile } from '../values/profile.ts';
 import { BinaryCopy } from './binary-copy.ts';
 import type { LoadColumn } from './loads.ts';
@@ -119,7 +120,11 @@ class Landing {
       await this.#session.query(`CREATE TABLE ${relation(this.#table)} (${columns.join(', ')})`);
       this.#createdTable = true;
     } else if (added.length > 0) {
-      await this.#session.query(`ALTER TABLE ${relation(this.#table)} ADD ${added.join(', ADD ')}`);
+      await withShortLockWaits(
+        this.#session,
+        () => this.#session.query(`ALTER TABLE ${relation(this.#table)} ADD ${added.join(', ADD ')}`),
+        async () => `${this.#table}, to add a column`,
+      );
     }
   }
 

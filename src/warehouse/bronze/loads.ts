@@ -30,6 +30,12 @@ export interface LoadState {
   status: LoadStatus;
   /** Whether its rows are in the published tables. */
   published: boolean;
+  /** `accepted` once published or restored; until then `blocked` if a check has failed on its rows. */
+  verdict: 'accepted' | 'blocked' | null;
+  /** Its file was not there at the last look. */
+  gone: boolean;
+  /** Discarded by a rollback. */
+  held: boolean;
 }
 
 /** What a build needs to know of a load. */
@@ -57,7 +63,7 @@ export function loadStates(
 ): Promise<LoadState[]> {
   return select<LoadState>(
     on,
-    `SELECT id, stream, file, sha256, settings, status, published FROM audit.loads
+    `SELECT id, stream, file, sha256, settings, status, published, verdict, gone, held FROM audit.loads
      WHERE source = $1 AND ($2::text IS NULL OR (stream = $2 AND file = $3)) ORDER BY sequence, id`,
     [source, only?.stream, only?.file],
   );
@@ -68,14 +74,20 @@ const SELECT_LOADS =
 
 /** In the order of `ids`. */
 export function loadsById(on: Queryable, ids: number[]): Promise<Load[]> {
-  return select<Load>(on, `${SELECT_LOADS} JOIN unnest($1::integer[]) WITH ORDINALITY wanted(id, n) USING (id) ORDER BY n`, [ids]);
+  return select<Load>(
+    on,
+    `${SELECT_LOADS} JOIN unnest($1::integer[]) WITH ORDINALITY wanted(id, n) USING (id) ORDER BY n`,
+    [ids],
+  );
 }
 
-/** Oldest first, so that of two rows with one key the later one wins. */
+/** Oldest first, as of two rows with one key the later wins. A corrected version keeps the place of its file's first. */
 export function currentLoads(on: Queryable, sources: string[]): Promise<Load[]> {
   return select<Load>(
     on,
-    `${SELECT_LOADS} WHERE source = ANY($1) AND status = 'current' ORDER BY interval_start NULLS FIRST, sequence`,
+    `${SELECT_LOADS}
+     JOIN (SELECT id, min(id) OVER (PARTITION BY source, stream, file) AS place FROM audit.loads WHERE source = ANY($1)) places USING (id)
+     WHERE status = 'current' ORDER BY interval_start NULLS FIRST, place`,
     [sources],
   );
 }
@@ -90,33 +102,35 @@ export interface Sighting {
   covers?: (load: LoadState) => boolean;
 }
 
-/** Decides which load is current for each file. `loads` are oldest first; `promoted` move to the end of that order. */
-export function decideStatuses(
-  loads: LoadState[],
-  { present, modeOf, covers }: Sighting,
-): { statuses: Map<number, LoadStatus>; promoted: number[] } {
-  const isPresent = new Set(present);
-  const statuses = new Map<number, LoadStatus>();
-  const promoted = new Set<number>();
+/** What a sighting changes of a load. One that is `promoted` becomes the latest version of its file. */
+interface Decision extends Pick<LoadState, 'id' | 'status' | 'gone'> {
+  promoted: boolean;
+}
 
-  for (const versions of groupBy(loads, ({ stream, file }) => `${stream}\0${file}`).values()) {
-    const seen = versions.find(({ id }) => isPresent.has(id));
-    let standing = versions.filter(({ status }) => status === 'current' || status === 'superseded');
-    if (seen && seen.status !== 'discarded' && seen !== standing.at(-1)) {
-      standing = [...standing.filter((version) => version !== seen), seen];
-      promoted.add(seen.id);
-    }
-    if (!seen && modeOf && (covers?.(versions[0]!) ?? true)) {
-      // Under replace the table mirrors the folder. Otherwise, what was published stays when its file leaves.
-      const kept =
-        modeOf(versions[0]!.stream) === 'replace' ? 0 : standing.findLastIndex((version) => version.published) + 1;
-      for (const { id } of standing.splice(kept)) statuses.set(id, 'removed');
-    }
-    for (const version of standing) statuses.set(version.id, version === standing.at(-1) ? 'current' : 'superseded');
-  }
+/** Decides which of one file's versions, oldest first, is current. */
+function decide(versions: LoadState[], present: Set<number>, { modeOf, covers }: Partial<Sighting>): Decision[] {
+  const seen = versions.find(({ id }) => present.has(id));
+  const mode = !seen && (covers?.(versions[0]!) ?? true) ? modeOf?.(versions[0]!.stream) : undefined;
+  const keepsRows = mode !== undefined && mode !== 'replace';
+  // A published load is removed only under replace. If the mode has changed since, its rows must not go with the next run.
+  let standing = versions.filter(
+    ({ status, published }) =>
+      status === 'current' || status === 'superseded' || (keepsRows && published && status === 'removed'),
+  );
+  const promoted = seen && seen.status !== 'discarded' && seen !== standing.at(-1) ? seen : undefined;
+  if (promoted) standing = [...standing.filter((version) => version !== promoted), promoted];
+  // Under replace the table mirrors the source. Otherwise a file's rows outlast it, unless taking it away mends a block.
+  const removed = mode
+    ? standing.splice(keepsRows ? standing.findLastIndex(({ verdict }) => verdict !== 'blocked') + 1 : 0)
+    : [];
 
-  for (const { id, status } of loads) if (statuses.get(id) === status && !promoted.has(id)) statuses.delete(id);
-  return { statuses, promoted: present.filter((id) => promoted.has(id)) };
+  return versions.flatMap((version) => {
+    const rank = version === standing.at(-1) ? 'current' : 'superseded';
+    const status = removed.includes(version) ? 'removed' : standing.includes(version) ? rank : version.status;
+    const gone = seen ? false : mode !== undefined || version.gone;
+    const isChanged = version === promoted || status !== version.status || gone !== version.gone;
+    return isChanged ? [{ id: version.id, status, gone, promoted: version === promoted }] : [];
+  });
 }
 
 /** Brings a source's loads in line with a sighting, all at once. `session` holds the source's landing lock. */
@@ -128,24 +142,39 @@ export async function settleLoads(
 ): Promise<void> {
   await transaction(session, async () => {
     await before?.();
-    const { statuses, promoted } = decideStatuses(await loadStates(session, source), sighting);
-    if (statuses.size === 0) return;
+    const present = new Set(sighting.present);
+    const loads = await loadStates(session, source);
+    // While a stream still offers what was rolled back, it must not lose what was restored in its place.
+    const onHold = new Set(loads.filter(({ id, held }) => held && present.has(id)).map(({ stream }) => stream));
+    const files = groupBy(loads, ({ stream, file }) => `${stream}\0${file}`);
+    const decisions = [...files.values()].flatMap((versions) => decide(versions, present, onHold.has(versions[0]!.stream) ? {} : sighting));
+    if (decisions.length === 0) return;
     await session.query(
-      `UPDATE audit.loads SET status = changed.status, sequence = coalesce(promoted.sequence, loads.sequence)
-       FROM unnest($1::int[], $2::text[]) changed(id, status)
-       LEFT JOIN (SELECT id, nextval('cupel.ticks') AS sequence FROM unnest($3::int[]) id) promoted USING (id)
-       WHERE loads.id = changed.id`,
-      [[...statuses.keys()], [...statuses.values()], promoted],
+      `UPDATE audit.loads SET status = decision.status, gone = decision.gone,
+         sequence = CASE WHEN promoted THEN nextval('cupel.ticks') ELSE sequence END
+       FROM jsonb_to_recordset($1) AS decision(id integer, status text, gone boolean, promoted boolean) WHERE loads.id = decision.id`,
+      [JSON.stringify(decisions)],
     );
   });
 }
 
+/** Notes that a check failed on these loads' rows, so that taking their files away withdraws them. */
+export async function markBlocked(on: Queryable, ids: number[]): Promise<void> {
+  if (ids.length > 0)
+    await on.query(`UPDATE audit.loads SET verdict = 'blocked' WHERE id = ANY($1) AND verdict IS NULL`, [ids]);
+}
+
 /** Notes which loads of each stream readers now see. */
-export async function markPublished(on: Queryable, releases: { node: GraphNode; after: { loads: number[] } }[]): Promise<void> {
-  const streams = releases.flatMap(({ node, after }) => (node.layer === 'silver' ? [{ ...node.stream, loads: after.loads }] : []));
+export async function markPublished(
+  on: Queryable,
+  releases: { node: GraphNode; after: { loads: number[] } }[],
+): Promise<void> {
+  const streams = releases.flatMap(({ node, after }) =>
+    node.layer === 'silver' ? [{ ...node.stream, loads: after.loads }] : [],
+  );
   if (streams.length === 0) return;
   await on.query(
-    `UPDATE audit.loads SET published = NOT published
+    `UPDATE audit.loads SET published = NOT published, verdict = 'accepted'
      FROM jsonb_to_recordset($1) AS built(source text, name text, loads integer[])
      WHERE (loads.source, loads.stream) = (built.source, built.name) AND published <> (id = ANY(built.loads))`,
     [JSON.stringify(streams)],

@@ -83,6 +83,8 @@ async function materialize(
     { node: node.id, table, columns: withoutServiceColumns(order), hasOrigin: false },
     rules,
   );
+  // Of what the query gave: a row that a rule sets aside is accounted for there.
+  const conservation = await checkConservation(context, node, table);
   await flagOrphans(context, node, table);
   await flagAgainstOwnRows(context, node, table);
   await findings.quarantine();
@@ -90,7 +92,7 @@ async function materialize(
   const out = built - findings.quarantined;
   const checks = [
     ...(node.key.length > 0 ? [await checkKey(session, node, table, out)] : []),
-    ...(await checkConservation(context, node, table)),
+    ...conservation,
     ...(await judgeRules(node.id, rules, findings, built)),
   ];
   return {

@@ -8,6 +8,8 @@ import { enclose, ident, splitName } from '../../sql/quote.ts';
 import type { Input } from '../candidate.ts';
 import { SERVICE_COLUMNS } from '../publications.ts';
 
+/** The aliases and helper columns of the SQL that checks and publishes a model. */
+const RESERVED_NAMES = /^_(change|changed|image|place|side|gone|broken|row|old|new|wanted|parent)$/;
 const DESCRIBE = 'SELECT * FROM ';
 
 /** The model's SQL, reading each input wherever its next version is. Candidates keep their names, so only schemas change. */
@@ -50,6 +52,12 @@ export async function outputsOf(
   const repeated = withoutServiceColumns(names).find((name, index, all) => all.indexOf(name) !== index);
   if (repeated)
     throw new CupelError('sql_error', `${node.path}.sql: Two columns are named "${repeated}". Rename one with AS.`);
+  const reserved = names.find((name) => RESERVED_NAMES.test(name));
+  if (reserved)
+    throw new CupelError(
+      'sql_error',
+      `${node.path}.sql: Cupel uses the name "${reserved}" itself. Rename the column with AS.`,
+    );
   return names;
 }
 

@@ -54,7 +54,9 @@ export async function clearWay(session: Session, releases: Release[]): Promise<C
       throw new CupelError(
         'shape_conflict',
         `${id} must change ${whole ? 'its shape' : `the column ${columns.join(', ')}`}, but the view ${foreign.join(', ')} depends on it. ` +
-          'Drop that view, run again, and then recreate it.',
+          (foreign.some((view) => view.startsWith('gold.'))
+            ? 'If it is an orphaned model, delete it with drop=true; otherwise drop it. Then run again.'
+            : 'Drop that view, run again, and then recreate it.'),
       );
     }
     for (const view of views) await drop(own.get(view)!);

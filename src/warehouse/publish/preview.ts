@@ -16,9 +16,17 @@ export interface RowSample {
 }
 
 /** A few of the rows that publishing the release would write. */
-export function sampleRows(session: Session, workspace: Workspace, { node, before, after, difference }: Release): Promise<RowSample[]> {
+export function sampleRows(
+  session: Session,
+  workspace: Workspace,
+  { node, before, after, difference }: Release,
+): Promise<RowSample[]> {
   if (after.shape.kind === 'view') return Promise.resolve([]);
-  const cells = (shape: Shape, alias: string): string => textRecord(shape.columns.map(({ name }) => name).filter((name) => !ORIGIN_COLUMNS.includes(name)), alias);
+  const cells = (shape: Shape, alias: string): string =>
+    textRecord(
+      shape.columns.map(({ name }) => name).filter((name) => !ORIGIN_COLUMNS.includes(name)),
+      alias,
+    );
   const order = node.key.length > 0 ? `ORDER BY ${node.key.map(ident).join(', ')}` : '';
   if (!before || !difference || difference.shape.rewrite) {
     return select<RowSample>(
@@ -42,13 +50,16 @@ export function describeShape({ before, after }: Release): string[] {
   const { kind, key, sql } = after.shape;
   if (!before) return [`new ${kind}`];
   const { added, dropped, retyped } = compareShapes(before.shape, after.shape);
-  const oldType = (name: string): string | undefined => before.shape.columns.find((column) => column.name === name)?.type;
+  const oldType = (name: string): string | undefined =>
+    before.shape.columns.find((column) => column.name === name)?.type;
   return [
     ...(before.shape.kind === kind ? [] : [`becomes a ${kind}`]),
     ...(before.shape.kind === kind && before.shape.sql !== sql ? ['new SQL'] : []),
     ...added.filter(({ name }) => name !== FLAGS).map(({ name, type }) => `adds ${name} (${type})`),
     ...dropped.filter((name) => name !== FLAGS).map((name) => `drops ${name}`),
     ...retyped.map(({ name, type }) => `changes ${name} from ${oldType(name)} to ${type}`),
-    ...(before.shape.key.join() === key.join() ? [] : [key.length > 0 ? `new key (${key.join(', ')})` : 'no key any more']),
+    ...(before.shape.key.join() === key.join()
+      ? []
+      : [key.length > 0 ? `new key (${key.join(', ')})` : 'no key any more']),
   ];
 }

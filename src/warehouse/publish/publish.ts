@@ -1,9 +1,9 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { GraphNode } from '../../definitions/nodes.ts';
-import { select, type Session, transaction } from '../../platform/connection.ts';
+import { select, type Session } from '../../platform/connection.ts';
 import { codeOf, CupelError, messageOf } from '../../platform/errors.ts';
 import { someOf } from '../../platform/wording.ts';
 import { relation } from '../../sql/quote.ts';
+import { withShortLockWaits } from '../lock-waits.ts';
 import { savePublications } from '../publications.ts';
 import type { Workspace } from '../workspace.ts';
 import { logChanges } from './change-log.ts';
@@ -15,13 +15,6 @@ import { alterColumns, defineView, moveIn, rewriteTable, setComments } from './r
 import { isMovedIn, type Release } from './release.ts';
 import { recordReleases } from './undo.ts';
 
-/**
- * While a change of shape waits for its lock, new readers wait behind it, so it gives up quickly and tries again.
- * The longer waits outlast `deadlock_timeout`, which is what makes an autovacuum yield.
- */
-const LOCK_WAITS_MS = [100, 100, 200, 1200, 200, 200, 200, 200, 1200, 200, 200, 200];
-const PAUSE_MS = 500;
-const LOCK_NOT_AVAILABLE = ['55P03', '40P01'];
 const DEPENDENT_OBJECTS = '2BP01';
 
 export interface Publish {
@@ -37,34 +30,27 @@ export interface Publish {
 
 /** Makes a group's new versions visible, all in one transaction. */
 export async function publish(session: Session, work: Publish): Promise<void> {
-  for (const [attempt, wait] of LOCK_WAITS_MS.entries()) {
-    if (attempt > 0) await sleep(PAUSE_MS);
-    try {
-      return await transaction(session, async () => {
-        await lockGrants(session, 'shared');
-        await session.query(`SET LOCAL lock_timeout = ${wait}`);
-        await changeRelations(session, work);
-        await session.query('SET LOCAL lock_timeout = 0');
-        const published = work.releases.map(({ after }) => after);
-        await savePublications(session, work.runId, published);
-        for (const { before, after, difference } of work.releases) {
-          if (before && before.version !== after.version) await logChanges(session, after, difference);
-        }
-        await recordReleases(session, work.runId, work.releases);
-        await work.confirm();
-      });
-    } catch (error) {
-      if (codeOf(error) === DEPENDENT_OBJECTS) {
-        const detail = (error as { detail?: string }).detail ?? '';
-        throw new CupelError(
-          'shape_conflict',
-          `${messageOf(error)}: ${detail}. Drop what depends on it, then run again.`,
-        );
-      }
-      if (!LOCK_NOT_AVAILABLE.includes(codeOf(error) ?? '')) throw error;
+  const { runId, releases } = work;
+  const commit = async (): Promise<void> => {
+    await lockGrants(session, 'shared');
+    await changeRelations(session, work);
+    await session.query('SET LOCAL lock_timeout = 0');
+    await savePublications(
+      session,
+      runId,
+      releases.map(({ after }) => after),
+    );
+    for (const { before, after, difference } of releases) {
+      if (before && before.version !== after.version) await logChanges(session, after, difference);
     }
-  }
-  throw await busyError(session, work.releases);
+    await recordReleases(session, runId, releases);
+    await work.confirm();
+  };
+  await withShortLockWaits(session, commit, () => lockHolders(session, releases)).catch((error: unknown) => {
+    if (codeOf(error) !== DEPENDENT_OBJECTS) throw error;
+    const detail = (error as { detail?: string }).detail ?? '';
+    throw new CupelError('shape_conflict', `${messageOf(error)}: ${detail}. Drop what depends on it, then run again.`);
+  });
 }
 
 /** The order matters: Postgres alters no table that has deferred checks pending, and drops no column that a view uses. */
@@ -106,19 +92,18 @@ async function changeRelations(session: Session, { workspace, nodes, releases }:
   await run([...finishing, ...grants, ...(await defaultGrants(session, movedIn))]);
 }
 
-async function busyError(session: Session, releases: Release[]): Promise<CupelError> {
+async function lockHolders(session: Session, releases: Release[]): Promise<string> {
   const holders = await select<{ holder: string }>(
     session,
-    `SELECT DISTINCT format('%s by process %s', relation::regclass, pid) AS holder FROM pg_locks
+    `SELECT DISTINCT format('%s (held by process %s)', relation::regclass, pid) AS holder FROM pg_locks
      WHERE granted AND relation IN (SELECT to_regclass(name) FROM unnest($1::text[]) name)
        AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`,
     [releases.map(({ node }) => relation(node.id))],
   );
-  return new CupelError(
-    'table_busy',
-    `The publish needs a brief lock, and an open transaction kept it waiting: ${someOf(
+  return (
+    someOf(
       holders.map(({ holder }) => holder),
       4,
-    )}. ` + 'End that transaction, then run again.',
+    ) || 'its tables'
   );
 }

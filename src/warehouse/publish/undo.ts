@@ -18,20 +18,38 @@ export async function recordReleases(on: Queryable, runId: string, releases: Rel
 }
 
 /** What a run replaced, and which run has published each node last. */
-export function releasesOf(on: Queryable, runId: string): Promise<{ node: string; before: Publication | null; latest: string | null }[]> {
-  return select(on, 'SELECT node, before, publications.run_id AS latest FROM cupel.releases LEFT JOIN cupel.publications USING (node) WHERE releases.run_id = $1', [runId]);
+export function releasesOf(
+  on: Queryable,
+  runId: string,
+): Promise<{ node: string; before: Publication | null; latest: string | null }[]> {
+  return select(
+    on,
+    'SELECT node, before, publications.run_id AS latest FROM cupel.releases LEFT JOIN cupel.publications USING (node) WHERE releases.run_id = $1',
+    [runId],
+  );
 }
 
 /** The difference that takes a table back to before its current version, from the change log. Unless `isMoved`, there is none. */
-export async function undoDifference(session: Session, workspace: Workspace, current: Publication, isMoved: boolean): Promise<Difference> {
+export async function undoDifference(
+  session: Session,
+  workspace: Workspace,
+  current: Publication,
+  isMoved: boolean,
+): Promise<Difference> {
   const { node, version, shape } = current;
   const table = relation(node);
   const logged = `cupel.row_changes WHERE node = ${literal(node)} AND version = ${BigInt(version)} AND ${isMoved}`;
   const names = shape.columns.map(({ name }) => name);
   if (shape.key.length > 0) {
     const rows = workspace.scratch(node, 'undo');
-    const values = names.map((name) => (name === FLAGS ? `CASE change WHEN 'insert' THEN '{${DELETED.name}}' ELSE (_old).${FLAGS} END AS ${FLAGS}` : columnList([name], '(_old)')));
-    await session.query(`CREATE UNLOGGED TABLE ${relation(rows)} AS SELECT ${values.join(', ')} FROM (SELECT change, image::${table} AS _old FROM ${logged} OFFSET 0) _logged`);
+    const values = names.map((name) =>
+      name === FLAGS
+        ? `CASE change WHEN 'insert' THEN '{${DELETED.name}}' ELSE (_old).${FLAGS} END AS ${FLAGS}`
+        : columnList([name], '(_old)'),
+    );
+    await session.query(
+      `CREATE UNLOGGED TABLE ${relation(rows)} AS SELECT ${values.join(', ')} FROM (SELECT change, image::${table} AS _old FROM ${logged} OFFSET 0) _logged`,
+    );
     return compareDelta(session, workspace, current, rows, IS_DELETION);
   }
   await session.query(

@@ -81,7 +81,10 @@ export async function forgetBlockedFindings(on: Queryable, nodes: string[]): Pro
 /** Takes out what a run found in `nodes`, and puts back what it replaced. */
 export async function restoreFindings(session: Session, runId: string, nodes: string[]): Promise<void> {
   for (const kind of ['anomalies', 'quarantine']) {
-    await session.query(`DELETE FROM audit.${kind} WHERE table_name = ANY($2) AND (run_id = $1 OR blocked)`, [runId, nodes]);
+    await session.query(`DELETE FROM audit.${kind} WHERE table_name = ANY($2) AND (run_id = $1 OR blocked)`, [
+      runId,
+      nodes,
+    ]);
     await session.query(
       `INSERT INTO audit.${kind} SELECT replaced.* FROM cupel.replaced_findings, jsonb_populate_record(NULL::audit.${kind}, finding) replaced
        WHERE replaced_findings.run_id = $1 AND kind = $2`,

@@ -1,4 +1,5 @@
 import type { RowRule, Rule } from '../../definitions/rules.ts';
+import { sum } from '../../platform/collections.ts';
 import { select, selectOne, type Session } from '../../platform/connection.ts';
 import { literal, relation, textArray, textRecord } from '../../sql/quote.ts';
 import { FLAGS, ORIGIN_COLUMNS } from '../publications.ts';
@@ -110,19 +111,23 @@ export class Findings {
     return rejected;
   }
 
-  /** Adds the hits that the published rows outside `scope` already have, for the rules that have a tolerance. */
-  async countEarlierHits(scope: Scope, currentLoads: number[]): Promise<void> {
-    const names = this.#rules.filter((rule) => rule.tolerate !== undefined).map((rule) => rule.name);
-    if (names.length === 0) return;
-    const counts = await select<{ rule: string; amount: number }>(
+  /**
+   * Adds the hits that the published rows outside `scope` already have, for the rules that have a tolerance. Returns
+   * how many rows outside it were quarantined.
+   */
+  async countEarlierHits(scope: Scope, currentLoads: number[]): Promise<number> {
+    if (this.#tolerant().length === 0) return 0;
+    const counts = await select<{ rule: string; amount: number; quarantined: number }>(
       this.#session,
-      `SELECT rule, count(*)::int AS amount FROM (
-         SELECT rule FROM audit.anomalies WHERE table_name = $1 AND NOT (${isInScope(scope)})
-         UNION ALL SELECT rule FROM audit.quarantine WHERE table_name = $1 AND load_id = ANY($3) AND load_id <> ALL($4)
-       ) earlier WHERE rule = ANY($2) GROUP BY 1`,
-      [this.#subject.node, names, currentLoads, scope.loads],
+      `SELECT rule, count(*)::int AS amount, count(*) FILTER (WHERE aside)::int AS quarantined FROM (
+         SELECT rule, false AS aside FROM audit.anomalies WHERE table_name = $1 AND rule = ANY($2) AND NOT blocked AND NOT (${isInScope(scope)})
+         UNION ALL SELECT rule, true FROM audit.quarantine WHERE table_name = $1 AND NOT blocked AND load_id = ANY($3) AND load_id <> ALL($4)
+       ) earlier GROUP BY 1`,
+      [this.#subject.node, this.#tolerant(), currentLoads, scope.loads],
     );
-    for (const { rule, amount } of counts) this.hits.set(rule, (this.hits.get(rule) ?? 0) + amount);
+    for (const { rule, amount } of counts)
+      if (this.#tolerant().includes(rule)) this.hits.set(rule, (this.hits.get(rule) ?? 0) + amount);
+    return sum(counts.map(({ quarantined }) => quarantined));
   }
 
   /** Forgets everything, so that the table can be built another way. */
@@ -139,6 +144,10 @@ export class Findings {
     );
   }
 
+  #tolerant(): string[] {
+    return this.#rules.filter((rule) => rule.tolerate !== undefined).map((rule) => rule.name);
+  }
+
   /** Returns the number of rows. */
   async #collect(rows: string, flags: string, outcome: string): Promise<number> {
     const { node, columns, hasOrigin } = this.#subject;
@@ -151,13 +160,16 @@ export class Findings {
            _data.record ->> _flag.column_name, ${hasOrigin ? `${ROW}._load_id, ${ROW}._line` : 'NULL, NULL'}
          FROM _hit ${ROW}, LATERAL (SELECT ${record} OFFSET 0) _data(record), unnest(${ROW}.${flags}) _broken(name)
          JOIN unnest($2::text[], $3::text[], $4::text[]) _flag(name, reason, column_name) USING (name)
-         RETURNING rule)
-       SELECT rule, count(*)::int AS amount FROM _stored GROUP BY 1 UNION ALL SELECT NULL, count(*)::int FROM _hit`,
+         RETURNING rule, outcome)
+       SELECT rule, count(*)::int AS amount FROM _stored WHERE outcome <> 'also' OR rule <> ALL($5) GROUP BY 1
+       UNION ALL SELECT NULL, count(*)::int FROM _hit`,
       [
         node,
         this.#rules.map((rule) => rule.name),
         this.#rules.map((rule) => `The row ${rule.complaint}.`),
         this.#rules.map((rule) => rule.column),
+        // A row that another rule has set aside is not in the table, so it uses up no tolerance.
+        this.#tolerant(),
       ],
     );
     for (const { rule, amount } of counts) if (rule) this.hits.set(rule, (this.hits.get(rule) ?? 0) + amount);

@@ -1,6 +1,7 @@
 import type { TableNode } from '../../definitions/nodes.ts';
 import { count, percent } from '../../platform/wording.ts';
 import type { Check } from '../audit.ts';
+import type { Load } from '../bronze/loads.ts';
 import { rowsIn } from './verdicts.ts';
 
 const DEFAULTS = { max_rejected: '5%', max_shrink: '50%', allow_empty: false };
@@ -34,7 +35,8 @@ export function rejectedGate(node: TableNode, force: boolean, rejected: number, 
   return shutGate('max_rejected', force, cause, fix, rejected);
 }
 
-export function shrinkGate(node: TableNode, force: boolean, before: number, after: number): Check {
+/** `subject` is what shrinks, if it is not the table itself. */
+export function shrinkGate(node: TableNode, force: boolean, before: number, after: number, subject = node.id): Check {
   const { max_shrink, allow_empty } = { ...DEFAULTS, ...node.spec.gates };
   const fix = `Check that the files or records of ${node.stream.source}.${node.stream.name} are all there and complete`;
   if (after === 0 && before > 0) {
@@ -42,12 +44,24 @@ export function shrinkGate(node: TableNode, force: boolean, before: number, afte
     return shutGate(
       'allow_empty',
       force,
-      `${node.id} would be emptied of its ${count(before, 'row')}.`,
+      `${subject} would be emptied of its ${count(before, 'row')}.`,
       `${fix}, or set gates.allow_empty.`,
     );
   }
   if (before < SMALLEST_GUARDED_TABLE || before - after <= rowsIn(max_shrink, before))
     return { name: 'max_shrink', status: 'passed' };
-  const cause = `${node.id} would shrink from ${count(before, 'row')} to ${after.toLocaleString('en-US')}, by more than ${max_shrink}.`;
+  const cause = `${subject} would shrink from ${count(before, 'row')} to ${after.toLocaleString('en-US')}, by more than ${max_shrink}.`;
   return shutGate('max_shrink', force, cause, `${fix}, or raise gates.max_shrink.`);
+}
+
+/** A truncated file is a small part of a large table, so each new version is also held to the one it replaces. */
+export function fileShrinkGates(node: TableNode, force: boolean, withdrawn: Load[], arrived: Load[]): Check[] {
+  const replaced = new Map(withdrawn.map((load) => [load.file, load]));
+  return arrived.flatMap(({ id, file, rows_loaded }) => {
+    const old = replaced.get(file);
+    // Going back to an earlier version is what was asked for.
+    if (!old || old.id > id) return [];
+    const check = shrinkGate(node, force, old.rows_loaded, rows_loaded, `${node.id}: ${file}`);
+    return check.status === 'passed' ? [] : [check];
+  });
 }

@@ -5,11 +5,11 @@ import { select } from '../../platform/connection.ts';
 import { CupelError } from '../../platform/errors.ts';
 import { columnsOf } from '../../sql/introspect.ts';
 import type { Check } from '../audit.ts';
-import type { Load } from '../bronze/loads.ts';
+import { type Load, loadsById } from '../bronze/loads.ts';
 import { bronzeTable } from '../bronze/streams.ts';
 import { type Build, type BuildContext, requireColumns } from '../candidate.ts';
 import { tableDerivation } from '../derivation.ts';
-import { rejectedGate, rejectsTooMany, shrinkGate } from '../quality/gates.ts';
+import { fileShrinkGates, rejectedGate, rejectsTooMany, shrinkGate } from '../quality/gates.ts';
 import { describeSample, judgeRules } from '../quality/verdicts.ts';
 import { planColumns, type SilverColumn } from './columns.ts';
 import { buildDelta } from './delta.ts';
@@ -38,6 +38,13 @@ export async function buildTable(context: BuildContext, node: TableNode, loads: 
     node,
     review.columns.map((column) => column.name),
   );
+  const latest = review.columns.find(({ name }) => name === node.spec.latest_by);
+  if (latest?.type === 'text' && !latest.spec?.type && !latest.spec?.using) {
+    throw new CupelError(
+      'invalid_definition',
+      `${node.path}.latest_by: ${latest.name} was inferred as text, in which "9" comes after "10". Declare its type, as text if that order is right.`,
+    );
+  }
   const { staged, delta } =
     (await buildDelta(context, node, review.columns, loads)) ??
     (await buildWhole(context, node, review.columns, loads));
@@ -45,16 +52,26 @@ export async function buildTable(context: BuildContext, node: TableNode, loads: 
   const out = read - findings.quarantined - duplicates - superseded;
   const total = delta ? published!.rows! + delta.difference.inserted - delta.difference.deleted : out;
 
-  // With no new load it is the definition that changed, and every row is new to that.
-  const rejectedGateCheck = await judgeRejected(context, node, newLoads.length > 0 ? newLoads : staged.loads, staged);
-  // A tolerance is of the whole table, however little of it was built.
-  if (delta) await findings.countEarlierHits(delta.scope, idsOf(loads));
-  const judged = delta ? sum(loads.map((load) => load.rows_loaded)) : staged.judged;
+  // To a changed definition, every row is new.
+  const rejectedGateCheck = await judgeRejected(
+    context,
+    node,
+    published?.definition === node.definition ? newLoads : loads,
+    staged,
+  );
+  // A tolerance is of the whole table, with its quarantine, however little of it was built.
+  const quarantinedEarlier = delta ? await findings.countEarlierHits(delta.scope, idsOf(loads)) : 0;
+  const current = new Set(idsOf(loads));
+  const withdrawn = [...known].filter((id) => !current.has(id));
   const checks = [
     ...review.checks,
-    ...(await judgeRules(node.id, staged.rules, findings, judged)),
+    ...(await judgeRules(node.id, staged.rules, findings, total + findings.quarantined + quarantinedEarlier)),
     rejectedGateCheck,
     shrinkGate(node, force, published?.rows ?? 0, total),
+    // In a stream of one file, the table's own gate says the same.
+    ...(loads.length > 1 && withdrawn.length > 0
+      ? fileShrinkGates(node, force, await loadsById(session, withdrawn), newLoads)
+      : []),
   ];
   const labels = new Map(review.columns.map(({ name, supplies }) => [name, supplies.at(-1)?.column.label]));
   const columns = (await columnsOf(session, staged.table)).map((column) => ({

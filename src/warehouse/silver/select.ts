@@ -36,7 +36,10 @@ export function silverQuery(node: TableNode, planned: SilverColumn[], loads: Loa
 
   for (const [index, column] of columns.entries()) {
     const name = ident(column.name);
-    const type = column.type ?? 'text';
+    // A column that has never held a value is text, unless a range says that it will hold numbers.
+    const type =
+      column.type ??
+      (Object.values(column.spec?.range ?? {}).some((bound) => typeof bound === 'number') ? 'numeric' : 'text');
     const target = { type, declared: column.spec?.type !== undefined };
     const read = ({ column: cell }: Supply): string => castOf(ident(cell.name), cell, target);
     cast.push(`${byLoad(column.supplies, loadIds, read)}::${type} AS ${name}`);

@@ -25,8 +25,6 @@ export interface Staged {
   /** Those whose failures count toward `max_rejected`. */
   castRules: Rule[];
   read: number;
-  /** The rows that the rules saw: those read, less the repeats that `distinct` took. */
-  judged: number;
   duplicates: number;
   superseded: number;
 }
@@ -47,9 +45,9 @@ export async function stageLoads(
     loads,
     inPublishedOrder([...names, ...SERVICE_COLUMNS], published),
   );
-  const judged = await write(session, `${createTableClause(context)} ${relation(table)} AS ${sql}`);
+  const built = await write(session, `${createTableClause(context)} ${relation(table)} AS ${sql}`);
   await session.query(`ANALYZE ${relation(table)}`);
-  const { read, standing } = await countRead(session, node, loads, judged);
+  const { read, standing } = await countRead(session, node, loads, built);
 
   const rules = [
     ...castRules,
@@ -72,8 +70,7 @@ export async function stageLoads(
     rules,
     castRules: castRules.filter((rule) => !rule.isForeseen),
     read,
-    judged,
-    duplicates: standing - judged + losses.duplicates,
+    duplicates: standing - built + losses.duplicates,
     superseded: read - standing + losses.superseded,
   };
 }
@@ -102,13 +99,17 @@ interface Counts {
 async function countRead(session: Session, node: TableNode, loads: Load[], built: number): Promise<Counts> {
   const bronze = bronzeTable(node.stream);
   const landed = sum(loads.map((load) => load.rows_loaded));
-  const counting = `SELECT count(*)::float8 AS read, count(*) FILTER (WHERE ${isStanding(node, loads)})::float8 AS standing
-                    FROM ${relation(bronze)} WHERE ${inLoads(idsOf(loads))}`;
-  const { read, standing } =
-    node.spec.distinct || hasChanges(loads)
-      ? await selectOne<Counts>(session, counting)
-      : { read: built, standing: built };
-  if (read === landed) return { read, standing };
+  if (built === landed && !hasChanges(loads)) return { read: landed, standing: landed };
+  const { read, standing } = await selectOne<Counts>(
+    session,
+    `SELECT count(*)::float8 AS read, count(*) FILTER (WHERE ${isStanding(node, loads)})::float8 AS standing
+     FROM ${relation(bronze)} WHERE ${inLoads(idsOf(loads))}`,
+  );
+  if (read === landed) {
+    if (built === standing || (built < standing && node.spec.distinct)) return { read, standing };
+    const message = 'A `using` expression must give one value for each row. To split rows, use a model.';
+    throw new CupelError('invalid_definition', `${node.path}.columns: ${message}`);
+  }
   throw new CupelError(
     'check_failed',
     `${bronze} holds ${read} rows of the current loads, but ${landed} were landed: it was changed by hand. ` +
