@@ -96,7 +96,13 @@ export async function rollBack(attempt: Attempt, target: string): Promise<Ending
             const brought = reversals.flatMap(({ current, earlier }) =>
               current.loads.filter((id) => !earlier.loads.includes(id)),
             );
-            for (const source of sources) await holdLoads(session, source, brought, reversals.flatMap(({ earlier }) => earlier.loads));
+            for (const source of sources)
+              await holdLoads(
+                session,
+                source,
+                brought,
+                reversals.flatMap(({ earlier }) => earlier.loads),
+              );
             await markPublished(session, releases);
             await confirmTurn(session, attempt);
           },

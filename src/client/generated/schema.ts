@@ -465,6 +465,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/runs/{id}/rollback": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Undo what a run published
+         * @description Starts a new run. It answers 409 for a first publish, after a change of shape or a later publish, and once the old rows have expired.
+         */
+        post: operations["rollBackRun"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/backfills": {
         parameters: {
             query?: never;
@@ -512,6 +532,43 @@ export interface paths {
         /** Cancel a backfill */
         post: operations["cancelBackfill"];
         delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/environments": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the environments and their tables */
+        get: operations["listEnvironments"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/environments/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /**
+         * Drop an environment with its tables
+         * @description A run with `environment` creates one. Dropping one that does not exist does nothing.
+         */
+        delete: operations["dropEnvironment"];
         options?: never;
         head?: never;
         patch?: never;
@@ -1075,7 +1132,7 @@ export interface components {
             title: string;
             status: number;
             /** @enum {string} */
-            code: "invalid_request" | "too_costly" | "unauthorized" | "path_not_allowed" | "address_not_allowed" | "not_found" | "already_exists" | "owned_by_project" | "in_use" | "run_finished" | "idempotency_conflict" | "stale_cursor" | "too_large" | "unsupported_media_type" | "invalid_definition" | "path_not_found" | "unreadable_file" | "secret_unavailable" | "source_refused" | "host_key_unknown" | "destination_refused" | "undeliverable" | "sql_error" | "check_failed" | "shape_conflict" | "cancelled" | "invalid_setting" | "internal" | "source_unavailable" | "destination_unavailable" | "file_changed" | "table_busy" | "run_lost" | "database_unavailable" | "readers_busy" | "query_timeout";
+            code: "invalid_request" | "too_costly" | "unauthorized" | "path_not_allowed" | "address_not_allowed" | "not_found" | "already_exists" | "owned_by_project" | "in_use" | "run_finished" | "rollback_refused" | "idempotency_conflict" | "stale_cursor" | "too_large" | "unsupported_media_type" | "invalid_definition" | "path_not_found" | "unreadable_file" | "secret_unavailable" | "source_refused" | "host_key_unknown" | "destination_refused" | "undeliverable" | "sql_error" | "check_failed" | "shape_conflict" | "cancelled" | "invalid_setting" | "internal" | "source_unavailable" | "destination_unavailable" | "file_changed" | "table_busy" | "run_lost" | "database_unavailable" | "readers_busy" | "query_timeout";
             detail: string;
             errors?: {
                 path: string;
@@ -1621,6 +1678,8 @@ export interface components {
             description?: string;
             /** @description A column or a list of columns. Becomes the primary key. */
             key?: string | string[];
+            /** @description Keep every version of each row in <name>_history. It needs a key. */
+            history?: boolean;
             indexes?: (string | string[])[];
             /** @description By the column that holds the reference. */
             references?: {
@@ -1664,6 +1723,8 @@ export interface components {
             description?: string;
             /** @description A column or a list of columns. Becomes the primary key. */
             key?: string | string[];
+            /** @description Keep every version of each row in <name>_history. It needs a key. */
+            history?: boolean;
             indexes?: (string | string[])[];
             /** @description By the column that holds the reference. */
             references?: {
@@ -1707,6 +1768,8 @@ export interface components {
             description?: string;
             /** @description A column or a list of columns. Becomes the primary key. */
             key?: string | string[];
+            /** @description Keep every version of each row in <name>_history. It needs a key. */
+            history?: boolean;
             indexes?: (string | string[])[];
             /** @description By the column that holds the reference. */
             references?: {
@@ -1776,6 +1839,8 @@ export interface components {
             description?: string;
             /** @description A column or a list of columns. Becomes the primary key. */
             key?: string | string[];
+            /** @description Keep every version of each row in <name>_history. It needs a key. */
+            history?: boolean;
             indexes?: (string | string[])[];
             /** @description By the column that holds the reference. */
             references?: {
@@ -1807,6 +1872,8 @@ export interface components {
             description?: string;
             /** @description A column or a list of columns. Becomes the primary key. */
             key?: string | string[];
+            /** @description Keep every version of each row in <name>_history. It needs a key. */
+            history?: boolean;
             indexes?: (string | string[])[];
             /** @description By the column that holds the reference. */
             references?: {
@@ -1838,6 +1905,8 @@ export interface components {
             description?: string;
             /** @description A column or a list of columns. Becomes the primary key. */
             key?: string | string[];
+            /** @description Keep every version of each row in <name>_history. It needs a key. */
+            history?: boolean;
             indexes?: (string | string[])[];
             /** @description By the column that holds the reference. */
             references?: {
@@ -2323,6 +2392,8 @@ export interface components {
             description?: string;
             /** @description A column or a list of columns. Becomes the primary key. */
             key?: string | string[];
+            /** @description Keep every version of each row in <name>_history. It needs a key. */
+            history?: boolean;
             indexes?: (string | string[])[];
             /** @description By the column that holds the reference. */
             references?: {
@@ -2366,6 +2437,8 @@ export interface components {
             description?: string;
             /** @description A column or a list of columns. Becomes the primary key. */
             key?: string | string[];
+            /** @description Keep every version of each row in <name>_history. It needs a key. */
+            history?: boolean;
             indexes?: (string | string[])[];
             /** @description By the column that holds the reference. */
             references?: {
@@ -2493,6 +2566,23 @@ export interface components {
             /** Format: date-time */
             end: string;
         };
+        /** RunTrigger */
+        RunTrigger: {
+            /** @description Read only these sources, and refine the groups they feed. */
+            sources?: string[];
+            /** @description Refine only the groups of these tables and models, such as gold.fact_orders. */
+            select?: string[];
+            interval?: components["schemas"]["Interval"];
+            /** @description Build and check everything, publish nothing, and report what would change. */
+            dry_run?: boolean;
+            /** @description A short name such as dev, of lower-case letters, digits and underscores. For production, leave it out. */
+            environment?: string;
+            /** @description Rebuild even what has not changed. */
+            full_refresh?: boolean;
+            /** @description Override the default gates, but not your own rules. It is recorded. */
+            force?: boolean;
+            project?: components["schemas"]["Project"];
+        };
         /** RunRequest */
         RunRequest: {
             /** @description Read only these sources, and refine the groups they feed. */
@@ -2500,6 +2590,10 @@ export interface components {
             /** @description Refine only the groups of these tables and models, such as gold.fact_orders. */
             select?: string[];
             interval?: components["schemas"]["Interval"];
+            /** @description Build and check everything, publish nothing, and report what would change. */
+            dry_run?: boolean;
+            /** @description A short name such as dev, of lower-case letters, digits and underscores. For production, leave it out. */
+            environment?: string;
             /** @description Rebuild even what has not changed. */
             full_refresh?: boolean;
             /** @description Override the default gates, but not your own rules. It is recorded. */
@@ -2521,6 +2615,26 @@ export interface components {
             deleted?: number;
             api_calls?: number;
         };
+        /**
+         * StepPlan
+         * @description In a dry run or an environment: how the table differs from production.
+         */
+        StepPlan: {
+            /** @description How it differs in anything but rows. */
+            shape: string[];
+            key: string[];
+            samples: {
+                /** @enum {string} */
+                change: "insert" | "update" | "delete";
+                before: {
+                    [key: string]: string | null;
+                } | null;
+                after: {
+                    [key: string]: string | null;
+                } | null;
+            }[];
+            downstream: string[];
+        };
         /** Step */
         Step: {
             /** @example silver.orders */
@@ -2532,6 +2646,7 @@ export interface components {
             /** Format: date-time */
             started_at: string;
             duration_ms: number | null;
+            plan: components["schemas"]["StepPlan"] | null;
         };
         /** Run */
         Run: {
@@ -2542,6 +2657,7 @@ export interface components {
             request: components["schemas"]["RunRequest"];
             interval: components["schemas"]["Interval"] | null;
             schedule: string | null;
+            rollback_of: string | null;
             steps: components["schemas"]["Step"][];
             error: {
                 code: string;
@@ -2593,6 +2709,15 @@ export interface components {
             };
             /** Format: date-time */
             created_at: string;
+        };
+        /** Environment */
+        Environment: {
+            name: string;
+            /** Format: uuid */
+            run_id: string;
+            /** Format: date-time */
+            updated_at: string;
+            tables: string[];
         };
         /**
          * Load
@@ -4456,7 +4581,7 @@ export interface operations {
         requestBody?: {
             content: {
                 /** @example {} */
-                "application/json": components["schemas"]["RunRequest"];
+                "application/json": components["schemas"]["RunTrigger"];
             };
         };
         responses: {
@@ -4588,6 +4713,56 @@ export interface operations {
         responses: {
             /** @description Default Response */
             200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Run"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    rollBackRun: {
+        parameters: {
+            query?: {
+                /**
+                 * @description Answer only when the run has ended.
+                 * @example true
+                 */
+                wait?: boolean;
+            };
+            header?: never;
+            path: {
+                /**
+                 * @description A run’s id, or `latest`.
+                 * @example latest
+                 */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Run"];
+                };
+            };
+            /** @description Default Response */
+            202: {
                 headers: {
                     [name: string]: unknown;
                 };
@@ -4742,6 +4917,76 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["Backfill"];
                 };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listEnvironments: {
+        parameters: {
+            query?: {
+                /** @description 100 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: components["schemas"]["Environment"][];
+                        next_cursor: string | null;
+                    };
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    dropEnvironment: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description A short name such as dev, of lower-case letters, digits and underscores. For production, leave it out.
+                 * @example example
+                 */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Dropped. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description An error. */
             default: {

@@ -1,5 +1,6 @@
 import { millisecondsOf } from '../../definitions/duration.ts';
 import { allFinished, sum } from '../../platform/collections.ts';
+import type { Extraction } from '../source.ts';
 import { type AirtableApi, Refusal } from './api.ts';
 import { type AirtableRecord, PAGE_SIZE, type RecordReader } from './records.ts';
 import { type AirtableTable, readSchema } from './schema.ts';
@@ -36,12 +37,13 @@ export async function survey(
   api: AirtableApi,
   spec: AirtableSource,
   state: SyncState,
-  fullRefresh: boolean,
+  { fullRefresh, isRehearsal }: Pick<Extraction, 'fullRefresh' | 'isRehearsal'>,
   remember: (state: SyncState) => Promise<void>,
 ): Promise<Survey> {
   const { changes = DEFAULTS.changes, reconcile_every = DEFAULTS.reconcile_every } = spec;
   // A new hook knows nothing of the time before it, so a full pass is owed until one has landed.
   const replaceHook = async (): Promise<Pick<Survey, 'hook' | 'refusal' | 'method'>> => {
+    if (isRehearsal) return { hook: state.hook, method: { by: 'walk' } };
     if (state.hook) await removeHook(api, state.hook);
     const made = changes === 'webhook' ? await createHook(api) : undefined;
     const found = made instanceof Refusal ? { hook: undefined, refusal: made } : { hook: made };

@@ -61,10 +61,10 @@ class Sync {
 
   async run(): Promise<StreamResult> {
     const { database, source } = this.#context;
-    const { session, runId, fullRefresh } = this.#extraction;
+    const { session, runId } = this.#extraction;
     const remember = (next: SyncState): Promise<void> => saveState(session, source.name, next);
     const state = await this.#openState();
-    const found = await survey(this.#api, source.spec, state, fullRefresh, remember);
+    const found = await survey(this.#api, source.spec, state, this.#extraction, remember);
     const { streams, chosen } = await planStreams(this.#context, found.schema, state.chosen);
     const targets = await this.#openTargets(streams);
 
@@ -103,7 +103,7 @@ class Sync {
     const { database, source } = this.#context;
     const state = await readState(database.pool, source.name);
     if (state?.base === source.spec.base) return state;
-    if (state?.hook) {
+    if (state?.hook && !this.#extraction.isRehearsal) {
       const former = new AirtableApi(database.pool, { ...source.spec, base: state.base }, this.#extraction.signal);
       await removeHook(former, state.hook);
     }

@@ -6,8 +6,14 @@ import { settleLoads } from './loads.ts';
 /** Discards the loads of a rolled-back run, until a forced run releases them. Other content is another load. */
 export function holdLoads(session: Session, source: string, held: number[], restored: number[]): Promise<void> {
   return settleLoads(session, source, { present: [] }, async () => {
-    await session.query(`UPDATE audit.loads SET status = 'discarded', held = true WHERE source = $1 AND id = ANY($2) AND status <> 'discarded'`, [source, held]);
-    await session.query(`UPDATE audit.loads SET status = 'superseded' WHERE source = $1 AND id = ANY($2) AND status = 'removed'`, [source, restored]);
+    await session.query(
+      `UPDATE audit.loads SET status = 'discarded', held = true WHERE source = $1 AND id = ANY($2) AND status <> 'discarded'`,
+      [source, held],
+    );
+    await session.query(
+      `UPDATE audit.loads SET status = 'superseded' WHERE source = $1 AND id = ANY($2) AND status = 'removed'`,
+      [source, restored],
+    );
   });
 }
 

@@ -147,7 +147,9 @@ export async function settleLoads(
     // While a stream still offers what was rolled back, it must not lose what was restored in its place.
     const onHold = new Set(loads.filter(({ id, held }) => held && present.has(id)).map(({ stream }) => stream));
     const files = groupBy(loads, ({ stream, file }) => `${stream}\0${file}`);
-    const decisions = [...files.values()].flatMap((versions) => decide(versions, present, onHold.has(versions[0]!.stream) ? {} : sighting));
+    const decisions = [...files.values()].flatMap((versions) =>
+      decide(versions, present, onHold.has(versions[0]!.stream) ? {} : sighting),
+    );
     if (decisions.length === 0) return;
     await session.query(
       `UPDATE audit.loads SET status = decision.status, gone = decision.gone,
