@@ -58,6 +58,19 @@ for (const isReal of [false, true]) {
         expect(await mirror()).toMatchObject({ status: 'skipped', message: 'Unchanged.' });
       });
 
+      it('follows a table in merge mode, which is built from its delta alone', async () => {
+        const { mirror, name } = await start({
+          ...KEYED,
+          source: { streams: { rows: { glob: '*.csv', mode: 'merge' } } },
+        });
+        await mirror('id,n\n1,1\n2,1\n');
+        cupel.write({ [`${name}/rows_2.csv`]: 'id,n\n2,2\n3,2\n' });
+        expect(await mirror()).toMatchObject({ rows: { out: 2, inserted: 1, updated: 1, deleted: 0 }, message: null });
+        // A corrected file takes its row back.
+        cupel.write({ [`${name}/rows_2.csv`]: 'id,n\n2,2\n' });
+        expect(await mirror()).toMatchObject({ rows: { inserted: 0, deleted: 1 }, message: null });
+      });
+
       it('renames the columns that Snowflake cannot have, and keeps alike ones apart', async () => {
         const sql = `SELECT 1 AS "order", 2 AS "localtime", 3 AS "current_date", 4 AS localtime_, 5 AS total, 6 AS "Total",
                      7 AS "say ""hi""'s", 8 AS _cupel_deleted, 9 AS "_CUPEL_DELETED"`;

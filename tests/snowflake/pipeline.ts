@@ -5,13 +5,13 @@ import { afterTest, uniqueName } from '../support/sandbox.ts';
  * A project of its own in a shared service: one CSV file, its table, perhaps a model on that, and a destination that
  * delivers the last of them to `table`.
  */
-export async function pipeline(cupel: Cupel, settings: object, table: string, { silver, model }: any) {
+export async function pipeline(cupel: Cupel, settings: object, table: string, { source, silver, model }: any) {
   const name = uniqueName('p');
   const node = `${model ? 'gold' : 'silver'}.${name}`;
   const define = (changes: { silver?: object; model?: any; settings?: object } = {}) => {
     const gold = changes.model ?? model;
     const project = {
-      sources: { [name]: { kind: 'files', path: name } },
+      sources: { [name]: { kind: 'files', path: name, ...source } },
       tables: { [name]: { from: `${name}.rows`, ...silver, ...changes.silver } },
       models: gold ? { [name]: { ...gold, sql: gold.sql.replace('$input', `silver.${name}`) } } : {},
       destinations: { [name]: { ...settings, deliver: { [table]: node }, ...changes.settings } },

@@ -5,6 +5,7 @@ import { count } from '../../platform/wording.ts';
 import { loadSdk, untilHangUp } from './sdk.ts';
 import { checkSettings, DEFAULT_TIMEOUT_SECONDS, type SnowflakeSpec } from './settings.ts';
 
+const LOGIN = 'the login';
 const LOGIN_SECONDS = 30;
 const FAREWELL_SECONDS = 2;
 /** The session or its token is gone, or the statement was cancelled or timed out there. */
@@ -45,7 +46,7 @@ export async function withSnowflake<Result>(
     });
 
   try {
-    await call('the login', Math.min(seconds, LOGIN_SECONDS), signal, (done) => {
+    await call(LOGIN, Math.min(seconds, LOGIN_SECONDS), signal, (done) => {
       connection = sdk.createConnection(options);
       untilHangUp(hangUp.signal, () => connection!.connect((error) => done(error)));
     });
@@ -84,7 +85,9 @@ async function call<Result>(
   let timer: NodeJS.Timeout | undefined;
   try {
     return await new Promise<Result>((resolve, reject) => {
-      const late = `Snowflake did not answer ${subject} within ${count(seconds, 'second')}. If it is only slow, raise timeout_seconds.`;
+      const advice =
+        subject === LOGIN ? 'Check the account and the network.' : 'If it is only slow, raise timeout_seconds.';
+      const late = `Snowflake did not answer ${subject} within ${count(seconds, 'second')}. ${advice}`;
       timer = setTimeout(() => reject(new CupelError('destination_unavailable', late)), seconds * 1000);
       signal?.addEventListener('abort', () => reject(signal.reason), { signal: settled.signal });
       start((error, result) => (error ? reject(error) : resolve(result!)));
