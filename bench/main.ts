@@ -1,6 +1,7 @@
 // Usage: npm run bench -- [suite…] [--rounds N]
 import { availableParallelism } from 'node:os';
 import { parseArgs } from 'node:util';
+import { airtable } from './airtable.ts';
 import { type Bench, withBench } from './harness.ts';
 import { merge } from './merge.ts';
 import { olist } from './olist.ts';
@@ -10,6 +11,7 @@ const SUITES: Record<string, (bench: Bench) => Promise<void>> = {
   olist,
   merge,
   snowflake,
+  airtable,
 };
 
 const { values, positionals } = parseArgs({

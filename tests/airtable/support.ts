@@ -30,6 +30,7 @@ export async function defineSource(cupel: Cupel, spec: object) {
   return {
     name,
     define,
+    remove: () => cupel.client.DELETE('/v1/sources/{name}', { params: { path: { name } } }),
     sync: (more = {}) => cupel.succeeds({ ...request, ...more }),
     blocks: async () => (await cupel.blocks(request)).error!.message,
     fails: async () => (await cupel.fails(request)).error!.message,
@@ -40,27 +41,29 @@ export async function defineSource(cupel: Cupel, spec: object) {
       cupel.rows(`SELECT change, column_name, detail FROM audit.drift WHERE starts_with(table_name, $1) ORDER BY id`, [
         `bronze.${name}_`,
       ]),
-    /** Every published row, by the ids of its table and fields, so that names do not matter. */
-    async contents() {
-      const bound = (scope: string) => cupel.rows('SELECT name, external FROM cupel.names WHERE scope = $1', [scope]);
-      const contents: Record<string, any[]> = {};
-      for (const [stream, id] of await bound(`${name}:streams`)) {
-        const ids = Object.fromEntries(await bound(`${name}:columns:${stream}`));
-        const table = await cupel.value('SELECT table_name FROM cupel.streams WHERE (source, name) = ($1, $2)', [
-          name,
-          stream,
-        ]);
-        const rows = await cupel.rows(
-          `SELECT to_jsonb(t) - '{_load_id,_line}'::text[] FROM silver.${table} t
-           ORDER BY _record_id COLLATE "C", (to_jsonb(t) ->> 'position')::int`,
-        );
-        contents[id] = rows.map(([row]) =>
-          Object.fromEntries(Object.entries(row).map(([column, value]) => [ids[column] ?? column, value])),
-        );
-      }
-      return contents;
-    },
+    contents: () => contentsOf(cupel, name),
   };
+}
+
+/** Every published row of a source, by the ids of its tables and fields, so that names do not matter. */
+export async function contentsOf(cupel: Cupel, source: string) {
+  const bound = (scope: string) => cupel.rows('SELECT name, external FROM cupel.names WHERE scope = $1', [scope]);
+  const contents: Record<string, any[]> = {};
+  for (const [stream, id] of await bound(`${source}:streams`)) {
+    const ids = Object.fromEntries(await bound(`${source}:columns:${stream}`));
+    const table = await cupel.value(
+      `SELECT node FROM cupel.publications JOIN cupel.streams ON shape ->> 'stream' = 'bronze.' || table_name
+       WHERE (source, name) = ($1, $2)`,
+      [source, stream],
+    );
+    const rows = await cupel.rows(
+      `SELECT row_to_json(t) FROM ${table} t ORDER BY _record_id COLLATE "C"${id.startsWith('fld') ? ', position' : ''}`,
+    );
+    contents[id] = rows.map(([{ _load_id, _line, ...row }]) =>
+      Object.fromEntries(Object.entries(row).map(([column, value]) => [ids[column] ?? column, value])),
+    );
+  }
+  return contents;
 }
 
 /** Adds `count` records, and lets an hour pass, so that none of them is a recent change. */

@@ -149,7 +149,7 @@ describe('with a webhook', () => {
   });
 
   it('removes its hook with the source, and when the base changes', async () => {
-    const { base, name, sync, fails, define } = await oneTable(1);
+    const { base, sync, fails, define, remove } = await oneTable(1);
     await sync();
     await define({ base: 'app00000000000000' });
     await fails();
@@ -157,7 +157,7 @@ describe('with a webhook', () => {
     await define();
     await sync();
     expect(base.hooks).toHaveLength(1);
-    await cupel.client.DELETE('/v1/sources/{name}', { params: { path: { name } } });
+    await remove();
     expect(base.hooks).toEqual([]);
   });
 });
