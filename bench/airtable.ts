@@ -68,5 +68,7 @@ export async function airtable(bench: Bench): Promise<void> {
     [`Cupel, 50 records edited, ${calls.edited} calls`]: runs.edited,
   });
   const rate = (seconds: number): string => (records / seconds).toFixed(0);
-  console.log(`  Records a second: Cupel ${rate(median(runs.first))}, serial ${rate(serial)}. Answers of 429: ${refusals}.`);
+  console.log(
+    `  Records a second: Cupel ${rate(median(runs.first))}, serial ${rate(serial)}. Answers of 429: ${refusals}.`,
+  );
 }

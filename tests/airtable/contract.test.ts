@@ -48,10 +48,11 @@ it.each([
   }
 
   const source = await defineSource(cupel, { kind: 'airtable', ...spec, changes, tables: [table.id] });
-  const summary = () => source.rows(`SELECT ten, fat_pct, paid, count(*)::int FROM @${label} GROUP BY 1, 2, 3 ORDER BY 1, 2`);
+  const summary = () =>
+    source.rows(`SELECT ten, fat_pct, paid, count(*)::int FROM @${label} GROUP BY 1, 2, 3 ORDER BY 1, 2`);
   try {
-    // The schema, any hook, three pages and four parts. Parts that were refused or skipped nothing would take more.
-    expect(source.callsOf(await source.sync())).toBe(changes === 'webhook' ? 9 : 8);
+    // The schema, any hook, three pages and three parts. Parts that were refused or skipped nothing would take more.
+    expect(source.callsOf(await source.sync())).toBe(changes === 'webhook' ? 8 : 7);
     expect(await summary()).toEqual([['Gạo', '9472482.51', true, RECORDS]]);
 
     await call('PATCH', `${records}/${ids[0]}`, { fields: { Tên: null, 'Fat (%)': 0, Paid: false } });

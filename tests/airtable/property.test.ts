@@ -15,7 +15,11 @@ const FAULTS: Fault[] = ['burst', 'truncated', 'dropped', 'gateway', 'unavailabl
 /** Two linked tables, and what can happen to them. Each action takes a number from which it makes its choices. */
 function world(seed: number) {
   const base = new Base(seed);
-  const orders = base.addTable('Orders', { Note: 'singleLineText', Paid: 'checkbox', Sum: computed('formula', 'number') });
+  const orders = base.addTable('Orders', {
+    Note: 'singleLineText',
+    Paid: 'checkbox',
+    Sum: computed('formula', 'number'),
+  });
   const goods = base.addTable('Goods', { Name: 'singleLineText', Size: 'number' });
   base.link(orders, 'Items', goods, 'Orders');
   const [note, paid, sum, items] = orders.fields.map(({ id }) => id);
@@ -44,7 +48,9 @@ function world(seed: number) {
     renameTable: (n) => void (either(n).name = `Bảng ${n}`),
     addField: (n) => base.addField(goods, { name: `New ${n}`, ...computed('formula', 'number', () => n) }),
     retype: (n) =>
-      base.changeField(goods, size, { type: n % 2 ? 'number' : 'singleLineText' }, (cell) => (n % 2 ? cell / 2 : `${cell}`)),
+      base.changeField(goods, size, { type: n % 2 ? 'number' : 'singleLineText' }, (cell) =>
+        n % 2 ? cell / 2 : `${cell}`,
+      ),
     breakHooks: () => base.breakHooks(),
   };
   return { base, actions };
@@ -58,45 +64,60 @@ const action = fc.tuple(
 const round = fc.record({
   before: fc.array(action, { minLength: 3, maxLength: 8 }),
   /** One for each call of the sync: nothing, a fault, or someone working in the base meanwhile. */
-  during: fc.array(fc.oneof(fc.constant(undefined), fc.constantFrom(...FAULTS), fc.tuple(fc.constantFrom(...COMMON), fc.nat(255))), {
-    maxLength: 6,
-  }),
+  during: fc.array(
+    fc.oneof(fc.constant(undefined), fc.constantFrom(...FAULTS), fc.tuple(fc.constantFrom(...COMMON), fc.nat(255))),
+    {
+      maxLength: 6,
+    },
+  ),
 });
 
 it.each([
   ['a webhook', true],
   ['modified times', false],
-])('ends where a fresh full sync does, with %s', async (_way, hasWebhook) => {
-  let worlds = 0;
-  const property = fc.asyncProperty(fc.nat(), fc.array(round, { minLength: 3, maxLength: 3 }), async (seed, rounds) => {
-    const { base, actions } = world(seed);
-    const { server, spec, sync, contents } = await airtable(cupel, {}, base);
-    if (!hasWebhook) server.scopes.delete('webhook:manage');
-    await sync();
-    // Deletions, formulas and perhaps a link's other side leave no modified time. Every other world has such
-    // changes, and only there may the full pass help.
-    const needsFullPass = !hasWebhook && worlds++ % 2 === 1;
-    base.inverseEditsModify = !needsFullPass;
-    const act = ([name, n]: [string, number]) => {
-      if (hasWebhook || needsFullPass || (name !== 'delete' && name !== 'recompute')) actions[name](n);
-    };
-    for (const [index, { before, during }] of rounds.entries()) {
-      before.forEach(act);
-      const script = [...during];
-      server.onCall = ({ query }) => {
-        const event = script.shift();
-        if (Array.isArray(event)) return act(event);
-        return event === 'dead_iterator' && !query.has('offset') ? undefined : event;
-      };
-      await sync();
-      base.advance(index * 3_600_000);
-    }
-    server.onCall = undefined;
-    if (needsFullPass) base.advance(DAY);
-    await sync();
-    const fresh = await defineSource(cupel, { ...spec, changes: 'full' });
-    await fresh.sync();
-    expect(await contents()).toEqual(await fresh.contents());
-  });
-  await fc.assert(property, { seed: 20_250_601, numRuns: Number(process.env.PROPERTY_RUNS ?? 4), endOnFailure: true });
-}, 900_000);
+])(
+  'ends where a fresh full sync does, with %s',
+  async (_way, hasWebhook) => {
+    let worlds = 0;
+    const property = fc.asyncProperty(
+      fc.nat(),
+      fc.array(round, { minLength: 3, maxLength: 3 }),
+      async (seed, rounds) => {
+        const { base, actions } = world(seed);
+        const { server, spec, sync, contents } = await airtable(cupel, {}, base);
+        if (!hasWebhook) server.scopes.delete('webhook:manage');
+        await sync();
+        // Deletions, formulas and perhaps a link's other side leave no modified time. Every other world has such
+        // changes, and only there may the full pass help.
+        const needsFullPass = !hasWebhook && worlds++ % 2 === 1;
+        base.inverseEditsModify = !needsFullPass;
+        const act = ([name, n]: [string, number]) => {
+          if (hasWebhook || needsFullPass || (name !== 'delete' && name !== 'recompute')) actions[name](n);
+        };
+        for (const [index, { before, during }] of rounds.entries()) {
+          before.forEach(act);
+          const script = [...during];
+          server.onCall = ({ query }) => {
+            const event = script.shift();
+            if (Array.isArray(event)) return act(event);
+            return event === 'dead_iterator' && !query.has('offset') ? undefined : event;
+          };
+          await sync();
+          base.advance(index * 3_600_000);
+        }
+        server.onCall = undefined;
+        if (needsFullPass) base.advance(DAY);
+        await sync();
+        const fresh = await defineSource(cupel, { ...spec, changes: 'full' });
+        await fresh.sync();
+        expect(await contents()).toEqual(await fresh.contents());
+      },
+    );
+    await fc.assert(property, {
+      seed: 20_250_601,
+      numRuns: Number(process.env.PROPERTY_RUNS ?? 4),
+      endOnFailure: true,
+    });
+  },
+  900_000,
+);

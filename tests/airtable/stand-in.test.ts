@@ -19,7 +19,10 @@ async function standIn(options = { perSecond: 1000 }) {
   const server = await startAirtable(base, options);
   afterTest(() => server.close());
   const call = async (route: string, body?: object, token = TOKEN): Promise<any> => {
-    const request = { headers: { authorization: `Bearer ${token}` }, ...(body && { method: 'POST', body: JSON.stringify(body) }) };
+    const request = {
+      headers: { authorization: `Bearer ${token}` },
+      ...(body && { method: 'POST', body: JSON.stringify(body) }),
+    };
     const response = await fetch(`${server.endpoint}/v0/${route}`, request);
     return response.ok ? response.json() : [response.status, await response.json()];
   };
@@ -29,7 +32,8 @@ async function standIn(options = { perSecond: 1000 }) {
 /** Every path in a reply with the type at its end. Ids are reduced to their kind, and cells are not entered. */
 function shapeOf(value, at = ''): string[] {
   if (at.endsWith('.fld')) return [at];
-  if (typeof value === 'string') return [`${at}: ${/^(app|tbl|fld|rec|viw|ach|itr)\w{14}\b/.exec(value)?.[1] ?? 'text'}`];
+  if (typeof value === 'string')
+    return [`${at}: ${/^(app|tbl|fld|rec|viw|ach|itr)\w{14}\b/.exec(value)?.[1] ?? 'text'}`];
   if (typeof value !== 'object' || value === null || /(Metadata|specification|options)$/.test(at))
     return [`${at}: ${typeof value}`];
   const step = (key: string) => (Array.isArray(value) ? '[]' : `.${key.replace(/^(tbl|fld|rec)\w{14}$/, '$1')}`);
@@ -52,7 +56,13 @@ describe('the stand-in', () => {
     const { records, offset } = await call(list);
     expect([records.length, records[0].fields]).toEqual([100, { Count: 0 }]);
     base.advance(DAY);
-    const failures = [`${list}?offset=${offset}`, `${list}?offset=`, `${list}?pageSize=101`, `${list}?filterByFormula=OR(`, `${base.id}/tblNone`];
+    const failures = [
+      `${list}?offset=${offset}`,
+      `${list}?offset=`,
+      `${list}?pageSize=101`,
+      `${list}?filterByFormula=OR(`,
+      `${base.id}/tblNone`,
+    ];
     const replies = await Promise.all([...failures.map((route) => call(route)), call(list, undefined, 'wrong')]);
     expect(replies.map(([status, { error }]) => `${status} ${error.type}`)).toEqual([
       '422 LIST_RECORDS_ITERATOR_NOT_AVAILABLE',
@@ -73,7 +83,8 @@ describe.skipIf(!hasReference)('recorded replies', () => {
     base.link(table, 'Others', base.addTable('Other', { Name: 'singleLineText' }), 'Back');
     const hook = await call(hooks, WATCH_ALL);
     base.update(table, base.create(table, { Name: 'a' }), { Name: 'b' });
-    const same = async (route: string, file: string) => expect(shapeOf(await call(route))).toEqual(shapeOf(sample(file)));
+    const same = async (route: string, file: string) =>
+      expect(shapeOf(await call(route))).toEqual(shapeOf(sample(file)));
     await same(`${list}?returnFieldsByFieldId=true`, 'frontierjs.list-projects-p1.json');
     await same(`${hooks}/${hook.id}/payloads`, 'frontierjs.webhook-payloads.json');
     await same(`meta/bases/${base.id}/tables`, 'grouparoo.meta-tables.json');
@@ -84,9 +95,13 @@ describe.skipIf(!hasReference)('recorded replies', () => {
     base.deleteField(table, 'Newer');
     base.delete(table, base.create(table));
     const { payloads } = await call(`${hooks}/${hook.id}/payloads`);
-    const changes = payloads.flatMap((payload) => Object.values(payload.changedTablesById).flatMap((change) => Object.keys(change!)));
+    const changes = payloads.flatMap((payload) =>
+      Object.values(payload.changedTablesById).flatMap((change) => Object.keys(change!)),
+    );
     expect(Object.keys(sample('pyairtable.WebhookPayload.TableChanged.json'))).toEqual(expect.arrayContaining(changes));
-    expect(shapeOf(sample('pyairtable.Webhook.json'))).toEqual(expect.arrayContaining(shapeOf((await call(hooks)).webhooks[0])));
+    expect(shapeOf(sample('pyairtable.Webhook.json'))).toEqual(
+      expect.arrayContaining(shapeOf((await call(hooks)).webhooks[0])),
+    );
   });
 
   it('sync, with nothing flagged but their one NaN', async () => {
@@ -99,7 +114,9 @@ describe.skipIf(!hasReference)('recorded replies', () => {
       all.records.set(id, { id, cells, createdAt: Date.parse(createdTime), modifiedAt: null });
     }
     await sync();
-    expect(await rows('SELECT f_number, f_percent, f_checkbox, f_rollup, _flags FROM @all ORDER BY f_auto_number')).toEqual([
+    expect(
+      await rows('SELECT f_number, f_percent, f_checkbox, f_rollup, _flags FROM @all ORDER BY f_auto_number'),
+    ).toEqual([
       ['42.1', '0', true, 540.8333333333334, []],
       ['0.5', '1.23', false, null, ['f_rollup_cast']],
       [null, '0.01', true, 28.807773109243698, []],
@@ -107,8 +124,15 @@ describe.skipIf(!hasReference)('recorded replies', () => {
   });
 
   it('fall back to jsonb only for objects and the unknown', () => {
-    const fields = readdirSync(path.join(SAMPLES, 'pyairtable.field_schema')).map((file) => sample(`pyairtable.field_schema/${file}`));
-    expect(fields.filter((field) => codecOf(field).type === 'jsonb').map(({ type }) => type).join(' ')).toBe(
+    const fields = readdirSync(path.join(SAMPLES, 'pyairtable.field_schema')).map((file) =>
+      sample(`pyairtable.field_schema/${file}`),
+    );
+    expect(
+      fields
+        .filter((field) => codecOf(field).type === 'jsonb')
+        .map(({ type }) => type)
+        .join(' '),
+    ).toBe(
       'barcode button createdBy lastModifiedBy multipleAttachments multipleCollaborators singleCollaborator somethingUnrecognizable',
     );
   });

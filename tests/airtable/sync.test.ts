@@ -251,9 +251,9 @@ describe('calls', () => {
       server.onCall = ({ query }) => (query.has('filterByFormula') ? fault : undefined);
       expect(stepOf(await sync(), `source.${name}`).rows.read).toBe(1200);
       expect(await published()).toEqual(ids.toSorted());
-      expect(new Set(server.calls.flatMap(({ query }) => query.getAll('filterByFormula'))).size).toBe(4);
+      expect(new Set(server.calls.flatMap(({ query }) => query.getAll('filterByFormula'))).size).toBe(3);
       // The schema, the hook, twelve pages, and at most one call more for each part.
-      expect(server.calls.length).toBeLessThanOrEqual(2 + 12 + 4);
+      expect(server.calls.length).toBeLessThanOrEqual(2 + 12 + 3);
     },
   );
 

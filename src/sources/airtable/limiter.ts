@@ -38,6 +38,7 @@ export class Limiter {
   /** When the last second's worth of our own calls really left. */
   readonly #departures: number[] = [];
   #intervalMs: number;
+  #penaltyEnds = 0;
 
   constructor(on: Queryable, spec: AirtableSource) {
     this.#on = on;
@@ -66,7 +67,9 @@ export class Limiter {
   /** After a 429: nobody calls this base until the penalty is over, and we go on more slowly. */
   async penalize(atLeastMs: number): Promise<void> {
     const penalty = millisecondsOf(this.#spec.rate_limit?.penalty ?? DEFAULTS.penalty) * MARGIN;
-    this.#intervalMs = Math.min(this.#intervalMs * SLOWDOWN, 3000 / this.#perSecond);
+    // The calls that were under way are refused too, which is no further news.
+    if (performance.now() >= this.#penaltyEnds) this.#intervalMs *= SLOWDOWN;
+    this.#penaltyEnds = performance.now() + penalty;
     await this.#on.query(
       `UPDATE cupel.airtable_bases SET next_call_at = greatest(next_call_at, clock_timestamp() + $2 * interval '1 ms')
        WHERE base = $1`,

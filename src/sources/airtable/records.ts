@@ -26,9 +26,9 @@ const WALKS_TO_SATURATE = 3;
 const FEWEST_TO_SPLIT = 3 * PAGE_SIZE;
 /** A part names the records that it must skip, and a URL has room for only so many. */
 const MOST_TO_SPLIT = 20 * PAGE_SIZE;
-const MOST_SKIPPED = 700;
+const MOST_SKIPPED = 800;
 /** By the first character after `rec`, which is evenly spread. The last part takes whatever the others do not. */
-const PARTS = ['^rec[0-9A-E]', '^rec[F-U]', '^rec[V-Za-j]', '^rec[^0-9A-Za-j]'];
+const PARTS = ['^rec[0-9A-K]', '^rec[L-Za-f]', '^rec[^0-9A-Za-f]'];
 
 /** Reads the records of a base's tables. Any number of reads may run at once. */
 export class RecordReader {

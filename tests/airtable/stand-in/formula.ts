@@ -16,6 +16,17 @@ const compare = (test) => (_record, a, b) =>
   Number.isNaN(instant(a) + instant(b)) ? ERROR : test(instant(a), instant(b));
 const patterns = new Map<string, RegExp>();
 
+let index = { text: '', length: -1, places: new Map<string, number>() };
+
+/** Searching a long text once for each record would hold up the server, which would then misjudge when calls came. */
+function placesIn(text: string, length: number) {
+  if (index.text !== text || index.length !== length) {
+    index = { text, length, places: new Map() };
+    for (let at = text.length - length; at >= 0; at--) index.places.set(text.slice(at, at + length), at + 1);
+  }
+  return index.places;
+}
+
 const FUNCTIONS = {
   AND: (_record, ...values) => values.every(Boolean),
   OR: (_record, ...values) => values.some(Boolean),
@@ -26,7 +37,7 @@ const FUNCTIONS = {
   CREATED_TIME: (record) => new Date(record.createdAt),
   LAST_MODIFIED_TIME: (record) => (record.modifiedAt === null ? null : new Date(record.modifiedAt)),
   RECORD_ID: (record) => record.id,
-  FIND: (_record, part, text) => text.indexOf(part) + 1,
+  FIND: (_record, part, text) => placesIn(text, part.length).get(part) ?? 0,
   REGEX_MATCH: (_record, text, pattern) =>
     (patterns.get(pattern) ?? patterns.set(pattern, new RegExp(pattern)).get(pattern)!).test(text),
 };
