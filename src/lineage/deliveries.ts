@@ -3,7 +3,7 @@ import { readDefinitions } from '../definitions/store.ts';
 import { columnNames, resolveName } from '../destinations/snowflake/names.ts';
 import type { SnowflakeSpec } from '../destinations/snowflake/settings.ts';
 import type { Catalog } from '../platform/database.ts';
-import { dataColumns, type Shape } from '../warehouse/publications.ts';
+import type { Shape } from '../warehouse/publications.ts';
 import { copyOf, type Stage } from './stage.ts';
 
 /** The Snowflake tables that receive any of `shapes`. Settings that are secrets stay the references they are. */
@@ -13,7 +13,7 @@ export async function deliveryStages(catalog: Catalog, shapes: Map<string, Shape
     const shape = shapes.get(node);
     if (!shape) return [];
     const { account, database, schema } = destinations.get(destination)!.spec as SnowflakeSpec;
-    const sources = dataColumns(shape.columns);
+    const sources = shape.columns.map(({ name }) => name);
     const names = columnNames(sources);
     return [
       {

@@ -13,7 +13,7 @@ export interface Graph {
 type Link = [from: string, to: string, role: Role];
 
 const UNMANAGED = 'Cupel does not make this table, so where it comes from is not known.';
-const GONE = 'It was read when its reader was published, and is no longer there.';
+const GONE = 'A published table was built from it, but it is no longer there or holds no load.';
 
 /** Tables and columns in one graph. A table stands for its rows, and so leads to each of its own columns. */
 export function columnGraph(stages: Stage[]): Graph {
@@ -37,7 +37,7 @@ export function columnGraph(stages: Stage[]): Graph {
     for (const { role, table, column, unresolved } of origins) {
       if (unresolved) target.unresolved = unique([...target.unresolved, unresolved]);
       else
-        links.push([add(vertexOf(nodes.get(table!)?.layer ?? 'external', table!, column, [GONE])).id, target.id, role]);
+        links.push([add(vertexOf(layerOf(table!), table!, column, [GONE])).id, target.id, role]);
     }
   };
   for (const { id, lineage } of stages) {
@@ -71,6 +71,10 @@ function vertexOf(layer: Vertex['layer'], table: string, column: string | undefi
   return column === undefined
     ? { id: table, kind: 'table', name: table.slice(table.lastIndexOf('.') + 1), ...common }
     : { id: `${table}.${column}`, kind: 'column', name: column, ...common };
+}
+
+function layerOf(table: string): Vertex['layer'] {
+  return (['bronze', 'silver', 'gold'] as const).find((layer) => table.startsWith(`${layer}.`)) ?? 'external';
 }
 
 function placeOf({ table, column }: Origin): string {

@@ -62,6 +62,16 @@ export const FORMS: [sql: string, expected: Record<string, string>][] = [
        UNION ALL SELECT c.cid, 'x', up.a, up.b FROM up JOIN c ON boss = up.cid) SELECT d FROM up`,
     { d: '=c.name', rows: 'filter:c.boss join:c.boss join:c.cid' },
   ],
+  [
+    `WITH RECURSIVE t AS (WITH a AS (SELECT qty FROM i) (WITH b AS (TABLE a) TABLE b) UNION SELECT qty + 1 FROM t WHERE qty < 5) TABLE t`,
+    { qty: '=i.qty ~i.qty', rows: 'filter:i.qty group:i.qty' },
+  ],
+  ['SELECT u.name FROM unnest((SELECT array_agg(x) FROM c x)) u', { name: '+c.boss +c.cid +c.name', rows: 'rows:c.boss rows:c.cid rows:c.name' }],
+  ['SELECT st, b FROM o, jsonb_populate_record(NULL::item, doc) r(a, b)', { st: '=o.st', b: '~o.doc', rows: 'rows:o.doc' }],
+  [
+    'SELECT qty FROM (SELECT r.* FROM o, jsonb_populate_record(NULL::item, doc) r UNION ALL SELECT * FROM i) x',
+    { qty: '?', rows: 'rows:o.doc' },
+  ],
   ['WITH RECURSIVE a AS (SELECT n FROM b), b AS (SELECT qty AS n FROM i) TABLE a', { n: '=i.qty' }],
   [
     `WITH RECURSIVE t AS (SELECT cid, boss FROM c UNION ALL SELECT c.cid, c.boss FROM t JOIN c ON c.cid = t.boss)

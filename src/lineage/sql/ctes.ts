@@ -31,8 +31,8 @@ function traceCte(cte: CommonTableExpr, scope: Scope, recursive = false): Relati
   };
   if (!recursive || query.op !== 'SETOP_UNION') return trace(query);
 
-  // Each turn of the recursion can carry a value one column further, so go on until a turn adds nothing.
-  let known = trace({ ...query.larg, withClause: query.withClause ?? query.larg?.withClause } as SelectStmt);
+  // The left side never reads the CTE. Each turn after it can carry a value one column further, until one adds nothing.
+  let known = trace({ ...query, rarg: query.larg });
   for (;;) {
     const next = trace(query, known);
     if (sizeOf(next) <= sizeOf(known)) return next;
