@@ -1,7 +1,7 @@
 import { unique } from '../platform/collections.ts';
 import type { LineageEdge, LineageNode } from './schemas.ts';
 import { type Origin, type Role, suppliesValue } from './sql/origins.ts';
-import type { Stage } from './stage.ts';
+import { layerOf, type Stage } from './stage.ts';
 
 export type Vertex = Omit<LineageNode, 'by_value'>;
 
@@ -36,8 +36,7 @@ export function columnGraph(stages: Stage[]): Graph {
   const connect = (origins: Origin[], target: Vertex): void => {
     for (const { role, table, column, unresolved } of origins) {
       if (unresolved) target.unresolved = unique([...target.unresolved, unresolved]);
-      else
-        links.push([add(vertexOf(layerOf(table!), table!, column, [GONE])).id, target.id, role]);
+      else links.push([add(vertexOf(layerOf(table!), table!, column, [GONE])).id, target.id, role]);
     }
   };
   for (const { id, lineage } of stages) {
@@ -71,10 +70,6 @@ function vertexOf(layer: Vertex['layer'], table: string, column: string | undefi
   return column === undefined
     ? { id: table, kind: 'table', name: table.slice(table.lastIndexOf('.') + 1), ...common }
     : { id: `${table}.${column}`, kind: 'column', name: column, ...common };
-}
-
-function layerOf(table: string): Vertex['layer'] {
-  return (['bronze', 'silver', 'gold'] as const).find((layer) => table.startsWith(`${layer}.`)) ?? 'external';
 }
 
 function placeOf({ table, column }: Origin): string {

@@ -21,6 +21,11 @@ export interface Stage {
   lineage?: NodeLineage;
 }
 
+/** Of a table in Postgres. */
+export function layerOf(table: string): Stage['layer'] {
+  return (['bronze', 'silver', 'gold'] as const).find((layer) => table.startsWith(`${layer}.`)) ?? 'external';
+}
+
 /** The lineage of a table that copies another. `sources` names, for each column, the one that it copies. */
 export function copyOf(table: string, sources: [name: string, source: string][]): NodeLineage {
   return {

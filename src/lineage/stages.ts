@@ -1,10 +1,10 @@
+import { isManaged } from '../definitions/nodes.ts';
 import { groupBy } from '../platform/collections.ts';
 import { type Queryable, select } from '../platform/connection.ts';
-import { splitName } from '../sql/quote.ts';
 import { bronzeTable } from '../warehouse/bronze/streams.ts';
 import { ORIGIN_COLUMNS, type Shape } from '../warehouse/publications.ts';
 import { deriveLineage } from './derive.ts';
-import { copyOf, type Stage } from './stage.ts';
+import { copyOf, layerOf, type Stage } from './stage.ts';
 
 const FILES_SHOWN = 20;
 
@@ -53,8 +53,7 @@ export async function landingStages(on: Queryable, loads: number[]): Promise<{ s
 /** Silver and gold. `shapes` also holds the tables that `nodes` refer to. */
 export async function publishedStages(on: Queryable, shapes: Map<string, Shape>, nodes?: string[]): Promise<Stage[]> {
   return [...(await deriveLineage(on, shapes, nodes))].map(([id, lineage]) => {
-    const { derivation, columns } = shapes.get(id)!;
-    return { id, layer: derivation.layer, columns, lineage };
+    return { id, layer: layerOf(id), columns: shapes.get(id)!.columns, lineage };
   });
 }
 
@@ -64,6 +63,6 @@ export function externalStages(shapes: Iterable<Shape>): Stage[] {
     derivation.layer === 'gold' ? Object.entries(derivation.reads) : [],
   );
   return reads
-    .filter(([id]) => !['silver', 'gold'].includes(splitName(id).schema))
-    .map(([id, columns]) => ({ id, layer: 'external', columns: columns.map((name) => ({ name })) }));
+    .filter(([id]) => !isManaged(id.split('.')))
+    .map(([id, columns]) => ({ id, layer: layerOf(id), columns: columns.map((name) => ({ name })) }));
 }

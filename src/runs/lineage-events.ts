@@ -4,7 +4,7 @@ import type { RunEvent } from '../lineage/openlineage/events.ts';
 import { idAfter, pageOf, type PageRequest } from '../query/paging.ts';
 import { Nullable, PageOf } from '../query/schemas.ts';
 import { getRun } from './read.ts';
-import type { Run } from './schemas.ts';
+import { isRehearsal, type Run } from './schemas.ts';
 import type { Service } from './service.ts';
 
 const Export = Closed(
@@ -26,7 +26,7 @@ export type RunEventPage = Static<typeof RunEventPage>;
 
 export async function runEvents({ database, config }: Service, run: Run): Promise<RunEvent[]> {
   const { eventsOf } = await import('../lineage/openlineage/events.ts');
-  return eventsOf(database, config.openLineage.namespace, run);
+  return eventsOf(database, config.openLineage.namespace, { ...run, isRehearsal: isRehearsal(run.request) });
 }
 
 /** The OpenLineage events of a run, by its id or `latest`. */

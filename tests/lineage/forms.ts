@@ -66,8 +66,14 @@ export const FORMS: [sql: string, expected: Record<string, string>][] = [
     `WITH RECURSIVE t AS (WITH a AS (SELECT qty FROM i) (WITH b AS (TABLE a) TABLE b) UNION SELECT qty + 1 FROM t WHERE qty < 5) TABLE t`,
     { qty: '=i.qty ~i.qty', rows: 'filter:i.qty group:i.qty' },
   ],
-  ['SELECT u.name FROM unnest((SELECT array_agg(x) FROM c x)) u', { name: '+c.boss +c.cid +c.name', rows: 'rows:c.boss rows:c.cid rows:c.name' }],
-  ['SELECT st, b FROM o, jsonb_populate_record(NULL::item, doc) r(a, b)', { st: '=o.st', b: '~o.doc', rows: 'rows:o.doc' }],
+  [
+    'SELECT u.name FROM unnest((SELECT array_agg(x) FROM c x)) u',
+    { name: '+c.boss +c.cid +c.name', rows: 'rows:c.boss rows:c.cid rows:c.name' },
+  ],
+  [
+    'SELECT st, b FROM o, jsonb_populate_record(NULL::item, doc) r(a, b)',
+    { st: '=o.st', b: '~o.doc', rows: 'rows:o.doc' },
+  ],
   [
     'SELECT qty FROM (SELECT r.* FROM o, jsonb_populate_record(NULL::item, doc) r UNION ALL SELECT * FROM i) x',
     { qty: '?', rows: 'rows:o.doc' },

@@ -17,6 +17,9 @@ export interface StepFacts {
 export interface RunFacts {
   id: string;
   status: string;
+  /** A dry run, or one in an environment. */
+  isRehearsal: boolean;
+  rollback_of: string | null;
   interval: { start: string; end: string } | null;
   steps: StepFacts[];
   error: { code: string } | null;
@@ -57,11 +60,14 @@ export async function eventsOf(database: Database, namespace: string, run: RunFa
     end: run.finished_at ?? '',
     ending: ENDINGS[run.status] ?? 'ABORT',
     error: `The run ended as ${run.status} (${run.error?.code}).`,
+    runFacets: { cupel_run: { rehearsal: run.isRehearsal, rollback_of: run.rollback_of } },
   };
   const [start, end] = pairOf(run, namespace, whole);
   if (!run.finished_at) return [start];
+  // Its steps and checks bear production's names, but say nothing about production.
+  if (run.isRehearsal) return [start, end];
 
-  const history = await readHistory(database, run.id, run.finished_at);
+  const history = await readHistory(database, run.id, run.finished_at, run.rollback_of !== null);
   const naming = namingOf(database.url, namespace);
   const steps = new Map(run.steps.map((step) => [step.node, step]));
   const jobs = [

@@ -38,20 +38,27 @@ interface Entry {
   is_own: boolean;
 }
 
-export async function readHistory({ pool: on, catalog }: Database, runId: string, endedAt: string): Promise<History> {
+export async function readHistory(
+  { pool: on, catalog }: Database,
+  runId: string,
+  endedAt: string,
+  isRollback: boolean,
+): Promise<History> {
   const entries = await readEntries(on, runId, endedAt);
   const shapes = new Map(entries.map(({ node, shape }) => [node, shape]));
   const own = new Map(entries.filter(({ is_own }) => is_own).map((entry) => [entry.node, entry]));
   const built = await publishedStages(on, shapes, [...own.keys()]);
 
-  // An upload lands outside any run, so it counts towards the one that publishes it.
+  // What an upload or a rehearsal landed counts towards the run that publishes it.
   const loads = await select<NonNullable<Written['landed']> & { table: string; ids: number[]; at: Date }>(
     on,
     `SELECT table_name AS table, array_agg(id) AS ids, max(loaded_at) AS at,
        sum(rows_loaded)::float8 AS "rowCount", sum(bytes)::float8 AS size, count(*)::integer AS "fileCount"
      FROM audit.loads JOIN cupel.streams ON (streams.source, name) = (loads.source, stream)
-     WHERE run_id = $1 OR (run_id IS NULL AND id = ANY($2)) GROUP BY 1`,
-    [runId, [...own.values()].flatMap(({ new_loads }) => new_loads)],
+     WHERE run_id = $1 OR (id = ANY($2) AND NOT EXISTS (
+       SELECT FROM cupel.runs WHERE runs.id = run_id AND NOT request ? 'environment' AND NOT request @> '{"dry_run": true}'))
+     GROUP BY 1`,
+    [runId, isRollback ? [] : [...own.values()].flatMap(({ new_loads }) => new_loads)],
   );
   const landings = await landingStages(
     on,
