@@ -2,8 +2,9 @@ import { execFile } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { promisify } from 'node:util';
-import { gunzipSync } from 'node:zlib';
+import { gunzipSync, gzipSync } from 'node:zlib';
 import { beforeAll, describe, expect, it } from 'vitest';
+import { loadProject } from '../src/projects/load.ts';
 import { stepOf, worked } from './support/cupel.ts';
 import { realOlist } from './support/olist.ts';
 import { findProgram } from './support/programs.ts';
@@ -106,6 +107,56 @@ describe.skipIf(!hasReference)('the real Olist data', { timeout: 240_000 }, () =
   });
 
   it('does nothing on a second run', async () => {
+    expect(worked(await cupel.succeeds())).toEqual([]);
+  });
+
+  it('shows a changed model in a dry run and builds it in an environment, leaving production alone', async () => {
+    const { project } = await loadProject(cupel.folder);
+    project.models.fact_payments.sql = project.models.fact_payments.sql.replace(
+      `'zero_payment' = ANY (payments._flags)`,
+      'payments.value < 1',
+    );
+    const before = await cupel.rows('SELECT p::text FROM cupel.publications p ORDER BY 1');
+    const updated = await cupel.value('SELECT count(*)::int FROM silver.payments WHERE value > 0 AND value < 1');
+
+    const dry = await cupel.succeeds({ dry_run: true, project });
+    expect(stepOf(dry, 'gold.fact_payments').rows).toMatchObject({ inserted: 0, updated, deleted: 0 });
+    expect(worked(await cupel.succeeds({ environment: 'dev', project }))).toEqual([
+      'gold.data_quality_flags',
+      'gold.fact_payments',
+      'gold.payment_mix',
+    ]);
+    const zeros = (schema) =>
+      cupel.value(`SELECT rows::int FROM ${schema}.data_quality_flags WHERE flag = 'zero_payment'`);
+    expect([await zeros('gold'), await zeros('dev_gold')]).toEqual([9, 9 + updated]);
+    expect(await cupel.rows('SELECT p::text FROM cupel.publications p ORDER BY 1')).toEqual(before);
+  });
+
+  it('is restored exactly by a rollback, and does not publish the bad file again', async () => {
+    const tables = ['silver.payments', 'gold.fact_orders', 'gold.fact_payments', 'gold.payment_mix', 'audit.anomalies'];
+    const digests = () =>
+      cupel.rows(
+        `SELECT ${tables.map((table) => `(SELECT sum(hashtextextended(t::text, 0)) FROM ${table} t)`).join(', ')}`,
+      );
+    const before = await digests();
+    const file = 'data/olist_order_payments_dataset.csv.gz';
+    const lines = gunzipSync(readFileSync(path.join(cupel.folder, file)))
+      .toString()
+      .split('\n');
+    cupel.write({ [file]: null });
+    cupel.write({
+      [file]: gzipSync(
+        lines
+          .filter((_line, index) => index % 200 !== 7)
+          .map((line, index) => (index % 100 === 50 ? `${line}9` : line))
+          .join('\n'),
+      ),
+    });
+
+    const bad = await cupel.succeeds();
+    expect((await digests())[0].filter((digest, index) => digest === before[0][index])).toEqual([]);
+    await cupel.client.POST('/v1/runs/{id}/rollback', { params: { path: { id: bad.id }, query: { wait: true } } });
+    expect(await digests()).toEqual(before);
     expect(worked(await cupel.succeeds())).toEqual([]);
   });
 
