@@ -150,6 +150,24 @@ describe('a delivery', () => {
     expect([...messages]).toEqual([null]);
   });
 
+  it('follows a rollback, but no dry run or environment', async () => {
+    const { deliver, write, request, step, expectEqual } = await start();
+    write('id,n\n1,1\n2,1\n');
+    const { logins } = snowflake;
+    await cupel.succeeds({ ...request, dry_run: true });
+    await deliver();
+    await cupel.succeeds({ ...request, environment: 'dev', full_refresh: true });
+    expect(snowflake.logins).toBe(logins + 1);
+
+    write('id,n\n1,2\n3,1\n');
+    const { id } = await cupel.succeeds(request);
+    const { data } = await cupel.client.POST('/v1/runs/{id}/rollback', {
+      params: { path: { id }, query: { wait: true } },
+    });
+    expect(step(data).rows).toEqual({ out: 3, inserted: 1, updated: 1, deleted: 1 });
+    await expectEqual();
+  });
+
   it('never sends what was blocked, and goes ahead for what was not', async () => {
     const blocked = await start({ key: 'id', rules: { low: { when: 'id < 0', then: 'block' } } });
     const fine = await start();
