@@ -10,6 +10,13 @@ const program = new Command('cupel')
   .exitOverride();
 
 program
+  .command('init')
+  .description('write a starting cupel.yaml for a folder of data')
+  .argument('<folder>', 'a folder of data files')
+  .option('--encoding <name>', 'of files without a byte order mark, such as windows-1252')
+  .action((folder, options) => exitWith(async () => (await import('./init.ts')).initCommand(folder, options)));
+
+program
   .command('run')
   .description('apply a project, or load a folder or file of data, and run it')
   .argument('<path>', 'a project folder, a data folder or a data file')

@@ -12,7 +12,12 @@ export async function summaryOf(database: Database, run: Run): Promise<string> {
     where: { run_id: run.id, status: { in: ['flagged', 'overridden'] } },
     orderBy: [{ table_name: 'desc' }, { name: 'asc' }],
   });
-  const rules = findings.map(({ table_name, name, failing_rows, status }) => [
+  const remarks = run.steps.flatMap(({ status, message }) =>
+    status === 'succeeded' && message ? [printable(message, { keepLines: true })] : [],
+  );
+  // A finding about no row in particular, such as a column that stays text, is among the remarks.
+  const counted = findings.filter(({ status, failing_rows }) => status === 'overridden' || failing_rows !== null);
+  const rules = counted.map(({ table_name, name, failing_rows, status }) => [
     table_name,
     name,
     status === 'overridden' ? 'forced' : (failing_rows ?? 0).toLocaleString('en-US'),
@@ -23,6 +28,7 @@ export async function summaryOf(database: Database, run: Run): Promise<string> {
   const sections = [
     isRehearsal(run.request) ? planOf(run) : tableOf(run.steps),
     rules.length > 0 ? alignColumns([['table', 'rule', 'rows'], ...rules], (column) => column === 2) : [],
+    remarks,
     waiting,
     run.error ? [printable(run.error.message, { keepLines: true })] : [],
     [verdictOf(run)],

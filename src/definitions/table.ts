@@ -15,6 +15,12 @@ const ColumnSpec = Closed(
       OneOrMore(Type.String(), 'The header, or a list of the headers it has had. By default, the column’s own name.'),
     ),
     type: Type.Optional(ColumnType),
+    format: Type.Optional(
+      Type.String({
+        maxLength: 60,
+        description: 'How its cells are written, such as DD/MM/YYYY, MM/DD/YY, YYYYMMDD, serial, 1,234.56 or 1.234,56.',
+      }),
+    ),
     using: Type.Optional(
       Type.String({ description: 'A SQL expression, in which `value` is the cell after its cast.' }),
     ),

@@ -8,7 +8,7 @@ import { stemOf } from '../sources/formats/read-file.ts';
 import { sqlName } from '../sql/naming.ts';
 import { Project } from './schemas.ts';
 
-const PROJECT_FILES = ['cupel.yaml', 'cupel.yml'];
+export const PROJECT_FILES = ['cupel.yaml', 'cupel.yml'];
 
 export interface LocalProject {
   name: string;

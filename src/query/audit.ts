@@ -40,6 +40,8 @@ export const AUDIT_TABLES = {
         rows_loaded: Whole,
         rows_quarantined: Whole,
         columns: Type.Array(Type.Object({ name: Text, label: Text })),
+        detected: Type.Unknown({ description: 'The settings that its reader found for itself.' }),
+        notes: Type.Array(Text),
         run_id: Nullable(RunId),
         loaded_at: Instant,
       },

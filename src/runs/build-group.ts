@@ -170,7 +170,8 @@ export class GroupBuild {
       loads: loads.map(({ id }) => id),
       rows: isView(node) ? null : total,
     };
-    steps.set(node.id, { status: 'succeeded' });
+    const remarks = checks.flatMap(({ status, message }) => (status === 'flagged' && message ? [message] : []));
+    steps.set(node.id, { status: 'succeeded', message: remarks.join('\n') || null });
     return {
       state: 'ready',
       table: isSame ? node.id : workspace.pathTo(node.id),

@@ -1,24 +1,43 @@
 import { defaultTableName } from '../definitions/silver-nodes.ts';
-import { bindNames } from '../sql/name-registry.ts';
+import { type Binding, bindNames } from '../sql/name-registry.ts';
 import type { LoadColumn } from '../warehouse/bronze/loads.ts';
 import { profileBatch } from '../warehouse/bronze/profile-batch.ts';
-import { type Field, type Reader, RowEncoder } from '../warehouse/bronze/row-encoder.ts';
+import { type Batch, type Field, type Reader, RowEncoder } from '../warehouse/bronze/row-encoder.ts';
 import { columnScope } from '../warehouse/bronze/streams.ts';
-import { emptyProfile, inferType } from '../warehouse/values/profile.ts';
+import { isMargin } from '../warehouse/silver/columns.ts';
+import { applyClues } from '../warehouse/values/clues.ts';
+import { describeValues } from '../warehouse/values/decide.ts';
+import { emptyProfile } from '../warehouse/values/profile.ts';
 import type { SourceContext, StreamPreview } from './source.ts';
 
 const SAMPLE_ROWS = 20_000;
+
+/** What reading a file, or the start of one, showed. */
+export interface Survey extends Partial<Pick<RowEncoder, 'detected' | 'notes'>> {
+  columns: LoadColumn[];
+}
 
 /** The names and types that a stream's first rows suggest. No row is stored. */
 export async function previewStream(context: SourceContext, stream: string, read: Reader): Promise<StreamPreview> {
   const stored = await context.database.catalog.name.findMany({
     where: { scope: columnScope({ source: context.source.name, name: stream }) },
   });
+  let rows = 0;
+  const found = await survey(read, stored, (batch) => (rows += batch.count + batch.rejects.length) < SAMPLE_ROWS);
+  return describeStream(context, stream, found);
+}
+
+/** Profiles a load as landing would, for as long as `goOn` says so. */
+export async function survey(
+  read: Reader,
+  stored: Binding[],
+  goOn: (batch: Batch, columns: LoadColumn[]) => boolean,
+): Promise<Survey> {
+  const encoder = new RowEncoder(0);
   const columns = new Map<string, LoadColumn>();
   let fields: Field[] | undefined;
   let current: LoadColumn[] = [];
-  let rows = 0;
-  for await (const batch of read(new RowEncoder(0))) {
+  for await (const batch of read(encoder)) {
     if (batch.fields !== fields) {
       fields = batch.fields;
       current = bindNames(fields, stored).names.map(
@@ -33,16 +52,21 @@ export async function previewStream(context: SourceContext, stream: string, read
       for (const column of current) columns.set(column.name, column);
     }
     profileBatch(batch, current);
-    rows += batch.count + batch.rejects.length;
-    if (rows >= SAMPLE_ROWS) break;
+    if (!goOn(batch, current)) break;
   }
-  return describeStream(context, stream, [...columns.values()]);
+  applyClues([...columns.values()], encoder.clues);
+  return { columns: [...columns.values()], detected: encoder.detected, notes: encoder.notes };
 }
 
-export function describeStream({ source }: SourceContext, stream: string, columns: LoadColumn[]): StreamPreview {
+export function describeStream({ source }: SourceContext, stream: string, found: Survey): StreamPreview {
+  const { columns, detected = {}, notes = [] } = found;
   return {
     name: stream,
     table: `silver.${defaultTableName(source, stream)}`,
-    columns: columns.map((column) => ({ name: column.name, label: column.label, type: inferType([column]) ?? 'text' })),
+    ...(Object.keys(detected).length > 0 && { detected }),
+    ...(notes.length > 0 && { notes }),
+    columns: columns
+      .filter((column) => !isMargin(column))
+      .map((column) => ({ name: column.name, label: column.label, ...describeValues(column) })),
   };
 }

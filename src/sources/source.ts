@@ -45,7 +45,19 @@ export const StreamPreview = Closed(
     name: Type.String(),
     table: Type.String({ description: 'What it becomes if no table is declared for it.' }),
     files: Type.Optional(Type.Array(Type.String())),
-    columns: Type.Array(Closed({ name: Type.String(), label: Type.String(), type: Type.String() })),
+    detected: Type.Optional(
+      Type.Object({}, { additionalProperties: true, description: 'How its last file is read. Each is a stream setting.' }),
+    ),
+    notes: Type.Optional(Type.Array(Type.String())),
+    columns: Type.Array(
+      Closed({
+        name: Type.String(),
+        label: Type.String(),
+        type: Type.String(),
+        format: Type.Optional(Type.String({ description: 'How its cells are written, as a column can declare it.' })),
+        note: Type.Optional(Type.String({ description: 'Why it stays text, and what would settle it.' })),
+      }),
+    ),
   },
   { title: 'StreamPreview' },
 );

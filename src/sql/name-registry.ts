@@ -11,7 +11,7 @@ export interface Outsider {
   name?: string;
 }
 
-interface Binding {
+export interface Binding {
   external: string;
   name: string;
 }

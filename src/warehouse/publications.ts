@@ -1,6 +1,7 @@
 import { type Queryable, select } from '../platform/connection.ts';
 import type { Column } from '../sql/introspect.ts';
 import type { Derivation } from './derivation.ts';
+import type { ValuePin } from './values/decide.ts';
 
 export const FLAGS = '_flags';
 /** They name the load that first supplied a row's values, and take no part in comparing rows. */
@@ -8,9 +9,7 @@ export const ORIGIN_COLUMNS = ['_load_id', '_line'];
 export const SERVICE_COLUMNS = [FLAGS, ...ORIGIN_COLUMNS];
 
 /** What a silver column remembers from one publish to the next. */
-export interface Pin {
-  /** The type that its cells are cast to, once there has been a value to decide it. */
-  type?: string | undefined;
+export interface Pin extends ValuePin {
   declared: boolean;
   /** Its absence from the source has been accepted. */
   absent: boolean;

@@ -114,6 +114,8 @@ describe('uploads', () => {
     expect(run.data.status).toBe('succeeded');
     expect((await cupel.upload('inbox', 'Đơn hàng.csv', 'id\n1\n')).data).toEqual({
       load_id: first.data.load_id,
+      load_ids: [first.data.load_id],
+      notes: [],
       run_id: null,
       skipped: true,
     });

@@ -35,7 +35,7 @@ export async function sourceRoutes(app: App, service: Service): Promise<void> {
           operationId: 'uploadFile',
           summary: 'Upload a file',
           description:
-            'The body is the file itself, plain or gzipped. It supersedes any earlier file of the same name.',
+            'The body is the file itself, plain, gzipped or zipped. It supersedes any earlier file of the same name.',
           params: Type.Object({
             name: withExample(Name, EXAMPLES.source.name),
             file: withExample(FileName, EXAMPLE_UPLOAD.file),
@@ -52,6 +52,8 @@ export async function sourceRoutes(app: App, service: Service): Promise<void> {
           response: {
             200: Closed({
               load_id: Type.Integer(),
+              load_ids: Type.Array(Type.Integer(), { description: 'A workbook or a zip may make several loads.' }),
+              notes: Type.Array(Type.String(), { description: 'What was taken for titles or totals, and the like.' }),
               run_id: Nullable(Type.String({ format: 'uuid' })),
               skipped: Type.Boolean({ description: 'This content was already loaded under this name.' }),
             }),

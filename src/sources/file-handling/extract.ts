@@ -8,11 +8,12 @@ import { recordChange } from '../../warehouse/audit.ts';
 import { land, type Landed } from '../../warehouse/bronze/land.ts';
 import { type LoadState, loadStates, settleLoads } from '../../warehouse/bronze/loads.ts';
 import { bronzeTable, openStreams } from '../../warehouse/bronze/streams.ts';
-import { fileReader } from '../formats/read-file.ts';
 import { LATER_IS_LOADED, laterLoads } from '../intervals.ts';
 import type { Extraction, SourceContext, StreamResult } from '../source.ts';
+import { type Part, partReader, settingsFor } from './parts.ts';
+import { withdrawReplacedParts } from './replaced.ts';
 import { type FileStore, identifying, sha256Of, type StoredFile } from './store.ts';
-import { type FileSpec, filesByStream, settingsOf } from './streams.ts';
+import { type FileSpec, settingsOf, type Streams, withStreams } from './streams.ts';
 
 /** What a look at one stream's files found. */
 interface Visit {
@@ -26,10 +27,19 @@ export async function extractFiles(
   extraction: Extraction,
   store: FileStore,
 ): Promise<void> {
+  const all = await store.list();
+  await withStreams(context, all, (files) => extractStreams(context, extraction, store, all, files));
+}
+
+async function extractStreams(
+  context: SourceContext<FileSpec>,
+  extraction: Extraction,
+  store: FileStore,
+  all: StoredFile[],
+  files: Streams,
+): Promise<void> {
   const { database, source } = context;
   const { session } = extraction;
-  const all = await store.list();
-  const files = await filesByStream(context, all);
   const loads = groupBy(await loadStates(session, source.name), (load) => load.stream);
   requireFiles(context, store, all, files, loads);
 
@@ -84,6 +94,7 @@ export async function extractFiles(
           after: { file: to },
         });
       }
+      await withdrawReplacedParts(session, source.name, [...files.values()].flat());
     },
   );
 }
@@ -93,7 +104,7 @@ export function requireFiles(
   { source }: SourceContext<FileSpec>,
   store: FileStore,
   all: StoredFile[],
-  files: Map<string, StoredFile[]>,
+  files: Streams,
   loads: ReadonlyMap<string, unknown>,
 ): void {
   const there = all.length > 0 ? `It holds ${someOf(all.map(({ path }) => path))}.` : 'It is empty.';
@@ -113,7 +124,7 @@ interface StreamVisit {
   context: SourceContext<FileSpec>;
   extraction: Extraction;
   stream: StreamRef;
-  files: StoredFile[];
+  files: Part[];
   known: LoadState[];
   progress: (rowsRead: number) => void;
   visit: Visit;
@@ -131,7 +142,6 @@ async function visitStream({
   const { database, source } = context;
   const { runId, signal } = extraction;
   const settings = settingsOf(source.spec, stream.name);
-  const settingsHash = fingerprint(settings);
   const paths = new Set(files.map(({ path }) => path));
   const versions = groupBy(known, (load) => load.file);
   const departed = groupBy(
@@ -140,11 +150,12 @@ async function visitStream({
     ),
     (load) => load.sha256,
   );
-  const isSame = (load: LoadState): boolean => load.settings === settingsHash || load.status === 'discarded';
   const landed: Landed[] = [];
   const notes: string[] = [];
 
   for (const file of files) {
+    const settingsHash = fingerprint(settingsFor(file, settings));
+  const isSame = (load: LoadState): boolean => load.settings === settingsHash || load.status === 'discarded';
     const earlier = versions.get(file.path) ?? [];
     // With nothing to compare it with, the file is hashed on its way in.
     const sha256 = earlier.length > 0 || departed.size > 0 ? await sha256Of(file, signal) : undefined;
@@ -171,7 +182,7 @@ async function visitStream({
         settings: settingsHash,
         interval: file.folder?.interval,
         runId,
-        read: fileReader(file.path, open, settings),
+        read: partReader(file, settings, open),
         identify,
       };
       landed.push(
@@ -180,6 +191,7 @@ async function visitStream({
           { signal },
         ),
       );
+      notes.push(...notesOf(file.path, landed.at(-1)!));
     }
     visit.present.push(load?.id ?? landed.at(-1)!.id);
   }
@@ -190,4 +202,8 @@ async function visitStream({
     rows: { read: total('read'), out: total('loaded'), quarantined: total('quarantined') },
     message: someOf(notes, 3) || undefined,
   };
+}
+
+export function notesOf(file: string, { notes = [] }: Landed): string[] {
+  return notes.length > 0 ? [`${file}: ${notes.join(' ')}`] : [];
 }

@@ -1,16 +1,16 @@
 import { groupBy } from '../../platform/collections.ts';
 import { count } from '../../platform/wording.ts';
 import { loadStates } from '../../warehouse/bronze/loads.ts';
-import { fileReader } from '../formats/read-file.ts';
 import { previewStream } from '../preview.ts';
 import type { SourceContext, StreamPreview } from '../source.ts';
 import { requireFiles } from './extract.ts';
+import { partReader } from './parts.ts';
 import type { FileStore } from './store.ts';
-import { type FileSpec, filesByStream, settingsOf } from './streams.ts';
+import { type FileSpec, settingsOf, withStreams } from './streams.ts';
 
 export async function testFiles(context: SourceContext<FileSpec>, store: FileStore): Promise<string> {
   const all = await store.list();
-  const files = await filesByStream(context, all);
+  const files = await withStreams(context, all, async (streams) => streams);
   requireFiles(
     context,
     store,
@@ -23,12 +23,14 @@ export async function testFiles(context: SourceContext<FileSpec>, store: FileSto
 
 /** Previews each stream by the last of its files. */
 export async function discoverFiles(context: SourceContext<FileSpec>, store: FileStore): Promise<StreamPreview[]> {
-  const previews: StreamPreview[] = [];
-  for (const [stream, files] of await filesByStream(context, await store.list())) {
-    const file = files.at(-1);
-    if (!file) continue;
-    const read = fileReader(file.path, () => file.open(), settingsOf(context.source.spec, stream));
-    previews.push({ ...(await previewStream(context, stream, read)), files: files.map(({ path }) => path) });
-  }
-  return previews;
+  return withStreams(context, await store.list(), async (streams) => {
+    const previews: StreamPreview[] = [];
+    for (const [stream, files] of streams) {
+      const file = files.at(-1);
+      if (!file) continue;
+      const read = partReader(file, settingsOf(context.source.spec, stream));
+      previews.push({ ...(await previewStream(context, stream, read)), files: files.map(({ path }) => path) });
+    }
+    return previews;
+  });
 }

@@ -1,6 +1,11 @@
 import { createHash } from 'node:crypto';
 import type { Interval } from '../../definitions/common.ts';
 import type { Bytes } from '../formats/bytes.ts';
+import type { Seekable } from '../formats/spool.ts';
+
+/** Hidden files, the lock files of office programs, and other people's code. */
+export const IGNORED = /^(\.|~\$|node_modules$|__MACOSX$)/;
+export const byName = new Intl.Collator('en', { numeric: true }).compare;
 
 /** Hidden files, the lock files of office programs, and other people's code. */
 export const IGNORED = /^(\.|~\$|node_modules$|__MACOSX$)/;
@@ -14,6 +19,8 @@ export interface StoredFile {
   folder?: { path: string; interval: Interval };
   /** Fails rather than end if the file changes while it is read. */
   open(): Bytes;
+  /** Spares a copy of a zip or a workbook, where the store can read from anywhere in it. */
+  seek?: () => Promise<Seekable>;
 }
 
 /** A place that holds files. All that follows from there is the same for each. */
@@ -46,10 +53,10 @@ export function identifying(source: () => Bytes): { open: () => Bytes; identify:
   };
 }
 
-export async function sha256Of(file: StoredFile, signal: AbortSignal): Promise<string> {
+export async function sha256Of(file: StoredFile, signal?: AbortSignal): Promise<string> {
   const hash = createHash('sha256');
   for await (const chunk of file.open()) {
-    signal.throwIfAborted();
+    signal?.throwIfAborted();
     hash.update(chunk);
   }
   return hash.digest('hex');

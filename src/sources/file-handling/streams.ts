@@ -2,13 +2,15 @@ import picomatch from 'picomatch';
 import Type, { type Static } from 'typebox';
 import { Closed, Mode, Named } from '../../definitions/common.ts';
 import { groupBy } from '../../platform/collections.ts';
+import { select } from '../../platform/connection.ts';
 import { CupelError } from '../../platform/errors.ts';
 import { namesFor } from '../../sql/name-registry.ts';
 import { sqlName } from '../../sql/naming.ts';
 import { streamScope } from '../../warehouse/bronze/streams.ts';
-import { isDataFile, stemOf } from '../formats/read-file.ts';
+import { dataAmong } from '../formats/read-file.ts';
 import { pickSettings, type ReadSettings, readSettings } from '../formats/settings.ts';
 import type { SourceContext } from '../source.ts';
+import { isWorkbook, isZip, type Part, Unpacker, wholeFile } from './parts.ts';
 import type { StoredFile } from './store.ts';
 
 const FileStream = Closed(
@@ -17,7 +19,7 @@ const FileStream = Closed(
       Type.String({
         minLength: 1,
         maxLength: 500,
-        description: 'Such as orders*.csv. By default, the file named after the stream.',
+        description: 'Such as orders*.csv or export.zip/orders*.csv. By default, the file named after the stream.',
       }),
     ),
     mode: Type.Optional(Mode),
@@ -39,40 +41,111 @@ export function settingsOf(spec: FileSpec, stream: string): ReadSettings {
   return pickSettings(spec, spec.streams?.[stream]);
 }
 
-/** Sorts files into the source's streams. A declared stream is there even if no file is. */
-export async function filesByStream<File extends Pick<StoredFile, 'path' | 'folder'>>(
-  { database, source }: SourceContext<FileSpec>,
-  files: File[],
-): Promise<Map<string, File[]>> {
-  const nameOf = ({ path, folder }: File): string => (folder ? path.slice(folder.path.length + 1) : path);
-  if (source.spec.streams) {
-    return new Map(
-      Object.entries(source.spec.streams).map(([name, { glob }]) => {
-        // Windows saves ORDERS.CSV as readily as orders.csv.
-        const matches = glob
-          ? picomatch(glob, { nocase: true })
-          : (path: string): boolean => isDataFile(path) && sqlName(stemOf(path)) === sqlName(name);
-        return [name, files.filter((file) => matches(nameOf(file)))];
-      }),
-    );
+export type Streams = Map<string, Part[]>;
+
+/** Sorts files, and what is inside them, into the source's streams. A declared stream is there even if no file is. */
+export async function withStreams<Result>(
+  context: SourceContext<FileSpec>,
+  files: StoredFile[],
+  use: (streams: Streams) => Promise<Result>,
+): Promise<Result> {
+  const { spec } = context.source;
+  const unpacker = new Unpacker();
+  try {
+    if (!spec.streams) return await use(await streamOfEach(context, await unpacker.tables(files, spec.sheet)));
+    const streams: Streams = new Map();
+    const wholes = files.map(wholeFile);
+    for (const [name, { glob }] of Object.entries(spec.streams)) {
+      const { sheet } = settingsOf(spec, name);
+      const found = await (glob ? matching(unpacker, wholes, glob) : namedAfter(unpacker, wholes, name, sheet));
+      const parts: Part[] = [];
+      for (const part of found) parts.push(...(await chosenSheets(unpacker, part, name, sheet)));
+      streams.set(name, parts);
+    }
+    return await use(streams);
+  } finally {
+    await unpacker.close();
   }
-  const byStem = [
-    ...groupBy(
-      files.filter(({ path }) => isDataFile(path)),
-      (file) => stemOf(nameOf(file)),
-    ),
-  ];
-  const twins = byStem.find(([, some]) => new Set(some.map(nameOf)).size > 1)?.[1];
-  if (twins) {
-    throw new CupelError(
-      'invalid_definition',
-      `sources.${source.name}: ${twins.map(({ path }) => path).join(' and ')} would both be the same stream. Keep one, or declare \`streams\`.`,
-    );
+}
+
+/** A glob that matches a zip takes all the data in it. One that goes on past the zip's name picks among its files. */
+async function matching(unpacker: Unpacker, files: Part[], glob: string): Promise<Part[]> {
+  // Windows saves ORDERS.CSV as readily as orders.csv.
+  const matches = picomatch(glob, { nocase: true });
+  const leadsInto = picomatch(glob.replace(/(?<=\.zip)\/.*/i, ''), { nocase: true });
+  const parts: Part[] = [];
+  for (const file of files) {
+    if (isZip(file) && leadsInto(file.name)) {
+      const members = await unpacker.members(file);
+      const isWhole = matches(file.name) && !/\.zip\//i.test(glob);
+      parts.push(...(isWhole ? dataAmong(members, ({ name }) => name) : members.filter(({ name }) => matches(name))));
+    } else if (matches(file.name)) parts.push(file);
   }
+  return parts;
+}
+
+/** What would be this stream if none were declared. A stream that names only a sheet finds it in any workbook. */
+async function namedAfter(unpacker: Unpacker, files: Part[], stream: string, sheet?: string): Promise<Part[]> {
+  const wanted = sqlName(stream);
+  const own = files.filter(({ stem }) => sqlName(stem) === wanted);
+  const holders = files.filter((file) => (isZip(file) || isWorkbook(file)) && wanted.startsWith(sqlName(file.stem)));
+  if (own.length > 0 && !own.some(isZip)) return dataAmong(own, ({ name }) => name);
+  if (own.length > 0) return matching(unpacker, own, '**');
+  const inside = (await unpacker.tables(holders, sheet)).filter(({ stem }) => sqlName(stem) === wanted);
+  return inside.length === 0 && sheet !== undefined ? files.filter(isWorkbook) : inside;
+}
+
+/** Of several sheets, a declared stream takes the one that it names or is named after. Otherwise its reader asks which. */
+async function chosenSheets(unpacker: Unpacker, part: Part, stream: string, sheet?: string): Promise<Part[]> {
+  if (part.sheet !== undefined || (sheet !== undefined && sheet !== '*')) return [part];
+  const sheets = await unpacker.sheets(part);
+  if (sheet === '*' || sheets.length === 1) return sheets;
+  return [sheets.find((other) => sqlName(other.sheet!) === sqlName(stream)) ?? part];
+}
+
+async function streamOfEach(context: SourceContext<FileSpec>, parts: Part[]): Promise<Streams> {
+  const { database, source } = context;
+  const earlier = await earlierStreams(context, parts);
+  const stems = [...new Set(parts.filter((part) => !earlier.has(part)).map(({ stem }) => stem))];
   const names = await namesFor(
     database,
     streamScope(source.name),
-    byStem.map(([label]) => ({ label })),
+    stems.map((label) => ({ label })),
   );
-  return new Map(byStem.map(([, some], index) => [names[index]!, some]));
+  const byStem = new Map(stems.map((stem, index) => [stem, names[index]!]));
+  const streams = groupBy(parts, (part) => earlier.get(part) ?? byStem.get(part.stem)!);
+  for (const some of streams.values()) requireOneFile(source.name, some);
+  return streams;
+}
+
+export function requireOneFile(source: string, parts: Part[]): void {
+  if (new Set(parts.map(({ name, sheet }) => `${name}/${sheet}`)).size === 1) return;
+  throw new CupelError(
+    'invalid_definition',
+    `sources.${source}: ${parts.map(({ path }) => path).join(' and ')} would both be the same stream. Keep one, or declare \`streams\`.`,
+  );
+}
+
+/** A sheet or a zipped file stays in its stream when others join it or leave, which would change its default name. */
+async function earlierStreams({ database, source }: SourceContext<FileSpec>, parts: Part[]): Promise<Map<Part, string>> {
+  const inner = parts.filter(({ sheet, path, container }) => sheet !== undefined || path !== container);
+  if (inner.length === 0) return new Map();
+  const loads = await select<{ stream: string; file: string; sheet: string | null }>(
+    database.pool,
+    `SELECT stream, file, detected->>'sheet' AS sheet FROM audit.loads WHERE source = $1 AND status = 'current' ORDER BY sequence`,
+    [source.name],
+  );
+  const depth = inner[0]!.folder?.path.split('/').length ?? 0;
+  const streams = new Map(
+    loads.map(({ stream, file, sheet }) => {
+      const name = file.split('/').slice(depth).join('/');
+      return [sheet === null || name.endsWith(`/${sheet}`) ? name : `${name}/${sheet}`, stream];
+    }),
+  );
+  return new Map(
+    inner.flatMap((part) => {
+      const stream = streams.get(part.sheet === undefined ? part.name : `${part.name}/${part.sheet}`);
+      return stream ? [[part, stream]] : [];
+    }),
+  );
 }

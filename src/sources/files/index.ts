@@ -3,7 +3,7 @@ import { Closed } from '../../definitions/common.ts';
 import { extractFiles } from '../file-handling/extract.ts';
 import { discoverFiles, testFiles } from '../file-handling/inspect.ts';
 import type { FileStore } from '../file-handling/store.ts';
-import { filesByStream, fileSettings } from '../file-handling/streams.ts';
+import { fileSettings, withStreams } from '../file-handling/streams.ts';
 import type { SourceContext, SourceKind } from '../source.ts';
 import { localStore } from './local-store.ts';
 import { admitPath } from './paths.ts';
@@ -31,7 +31,7 @@ export const files: SourceKind<FilesSource> = {
     const { location, root } = await admitPath(spec.path, origin);
     return { spec: { ...spec, path: location }, root };
   },
-  listStreams: async (context) => [...(await filesByStream(context, await storeOf(context).list())).keys()],
+  listStreams: async (context) => withStreams(context, await storeOf(context).list(), async (streams) => [...streams.keys()]),
   test: (context) => testFiles(context, storeOf(context)),
   discover: (context) => discoverFiles(context, storeOf(context)),
   extract: (context, extraction) => extractFiles(context, extraction, storeOf(context)),

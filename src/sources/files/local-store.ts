@@ -4,6 +4,7 @@ import path from 'node:path';
 import { codeOf, CupelError } from '../../platform/errors.ts';
 import { byName, type FileStore, IGNORED, type StoredFile } from '../file-handling/store.ts';
 import { type Bytes, CHUNK_BYTES } from '../formats/bytes.ts';
+import { type Seekable, seekable } from '../formats/spool.ts';
 import { isInside, pathError, resolveLinks } from './paths.ts';
 
 /** A folder with all below it, or a single file. With a `root`, no link may lead out of that. */
@@ -25,7 +26,7 @@ export function localStore(location: string, root: string | null): FileStore {
       name && codeOf(error) === 'ENOENT' ? undefined : failing(file)(error),
     );
     if (stats?.isFile()) {
-      return [{ path: name || path.basename(file), size: stats.size, open: () => read(file) }];
+      return [{ path: name || path.basename(file), size: stats.size, open: () => read(file), seek: () => seek(file) }];
     }
     if (!stats?.isDirectory()) return [];
     const real = await confine(file);
@@ -36,6 +37,11 @@ export function localStore(location: string, root: string | null): FileStore {
       walk(path.join(file, entry), name ? `${name}/${entry}` : entry, [...parents, real]),
     );
     return (await Promise.all(below)).flat();
+  }
+
+  async function seek(file: string): Promise<Seekable> {
+    const handle = await open(await confine(file)).catch(failing(file));
+    return seekable(handle, (await handle.stat()).size);
   }
 
   async function* read(file: string): Bytes {

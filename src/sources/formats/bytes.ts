@@ -1,15 +1,22 @@
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { getBOMEncoding, TextDecoder } from '@exodus/bytes/encoding.js';
-import { FileFault } from './limits.ts';
+import { FileFault } from './faults.ts';
+import { requireUnpackedWithinLimit } from './limits.ts';
 
 export type Bytes = AsyncIterable<Buffer>;
 
 /** Small enough to stay in the processor's cache on its way through decoding, splitting and encoding. */
 export const CHUNK_BYTES = 64 * 1024;
 
+interface Peeked {
+  head: Buffer;
+  /** Reading them, even in part, ends by closing their source. `close` is for when they may not be read at all. */
+  bytes: Bytes & { close(): Promise<unknown> };
+}
+
 /** The first `size` bytes or more, unless there are fewer, and the whole stream again. */
-export async function peek(bytes: Bytes, size: number): Promise<{ head: Buffer; bytes: Bytes }> {
+export async function peek(bytes: Bytes, size: number): Promise<Peeked> {
   const iterator = bytes[Symbol.asyncIterator]();
   const chunks: Buffer[] = [];
   for (let length = 0; length < size;) {
@@ -27,7 +34,7 @@ export async function peek(bytes: Bytes, size: number): Promise<{ head: Buffer; 
       await iterator.return?.();
     }
   }
-  return { head, bytes: whole() };
+  return { head, bytes: Object.assign(whole(), { close: async () => iterator.return?.() }) };
 }
 
 /** Unpacks gzip, which is known by its first bytes rather than by a file's name. */
@@ -35,17 +42,25 @@ export async function* unpack(packed: Bytes): Bytes {
   const { head, bytes } = await peek(packed, 2);
   if (head[0] !== 0x1f || head[1] !== 0x8b) return yield* bytes;
   try {
-    yield* pipeline(bytes, createGunzip({ chunkSize: CHUNK_BYTES }), () => undefined);
+    const gunzip = createGunzip({ chunkSize: CHUNK_BYTES });
+    let unpacked = 0;
+    for await (const chunk of pipeline(bytes, gunzip, () => undefined) as Bytes) {
+      requireUnpackedWithinLimit(gunzip.bytesWritten, (unpacked += chunk.length));
+      yield chunk;
+    }
   } catch (error) {
     if (!(error instanceof Error && 'code' in error && String(error.code).startsWith('Z_'))) throw error;
     throw new FileFault(`It is damaged or incomplete gzip (${error.message}).`);
   }
 }
 
-/** Valid UTF-8, without a byte order mark. */
-export async function* asUtf8(encoded: Bytes, encoding = 'utf-8'): Bytes {
-  const { head, bytes } = await peek(encoded, 3);
-  const name = getBOMEncoding(head) ?? encoding;
+/** A byte order mark decides, otherwise the setting. */
+export function encodingOf(head: Buffer, declared = 'utf-8'): string {
+  return getBOMEncoding(head) ?? declared;
+}
+
+/** Valid UTF-8, without a byte order mark. Each chunk holds whole characters. */
+export async function* asUtf8(bytes: Bytes, name: string): Bytes {
   let decoder: InstanceType<typeof TextDecoder> | undefined;
   const decode = (chunk?: Buffer): Buffer => {
     try {

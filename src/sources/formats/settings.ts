@@ -9,6 +9,39 @@ export const readSettings = {
   delimiter: Type.Optional(
     Type.Enum([',', ';', '\t', '|'], { type: 'string', description: 'By default it is detected.' }),
   ),
+  format: Type.Optional(
+    Type.Enum(['csv', 'json', 'jsonl', 'xlsx', 'parquet'], {
+      type: 'string',
+      description: 'By default, a file’s first bytes and its extension decide.',
+    }),
+  ),
+  trim: Type.Optional(
+    Type.Boolean({ description: 'Drop the spaces around unquoted cells. By default, if the header has them too.' }),
+  ),
+  header_row: Type.Optional(
+    Type.Integer({ minimum: 0, maximum: 1000, description: 'The line of the header, or 0 for none.' }),
+  ),
+  data_row: Type.Optional(Type.Integer({ minimum: 1, maximum: 1000, description: 'The line where the data starts.' })),
+  footer_rows: Type.Optional(
+    Type.Integer({
+      minimum: 0,
+      maximum: 100,
+      description: 'How many rows at the end are no data, and are quarantined. By default, totals and notes.',
+    }),
+  ),
+  decimal: Type.Optional(
+    Type.Enum(['.', ','], { type: 'string', description: 'The decimal mark, for columns that do not show it.' }),
+  ),
+  date_order: Type.Optional(
+    Type.Enum(['dmy', 'mdy'], { type: 'string', description: 'For columns that do not show whether the day is first.' }),
+  ),
+  sheet: Type.Optional(Type.String({ minLength: 1, description: 'The sheet of a workbook to read, or * for all.' })),
+  records: Type.Optional(
+    Type.String({
+      pattern: '^(\\$|(\\$\\.)?[^.$]+(\\.[^.]+)*)$',
+      description: 'In a JSON document, the keys that lead to the list of records, such as result.items.',
+    }),
+  ),
 };
 
 const ReadSettings = Closed(readSettings);

@@ -2,6 +2,7 @@ import { LosslessNumber, stringify } from 'lossless-json';
 import { LIMITS } from '../formats/limits.ts';
 
 export const MAX_DEPTH = 100;
+export const TOO_DEEP = `It is nested more than ${MAX_DEPTH} levels deep, which is the limit.`;
 
 /** Why a record cannot be a row. */
 export class UnfitRecord extends Error {}
@@ -51,7 +52,7 @@ export class Flattener {
 
   #visit(object: Record<string, unknown>, parent: Place, depth: number, cells: Cells): void {
     if (depth > MAX_DEPTH)
-      throw new UnfitRecord(`It is nested more than ${MAX_DEPTH} levels deep, which is the limit.`);
+      throw new UnfitRecord(TOO_DEEP);
     const places = (parent.below ??= new Map<string, Place>());
     for (const key of Object.keys(object)) {
       let place = places.get(key);

@@ -1,10 +1,11 @@
 import Type from 'typebox';
 import { Closed } from '../../definitions/common.ts';
 import { groupBy } from '../../platform/collections.ts';
+import { select } from '../../platform/connection.ts';
 import { count } from '../../platform/wording.ts';
 import { currentLoads } from '../../warehouse/bronze/loads.ts';
 import { fileSettings } from '../file-handling/streams.ts';
-import { describeStream } from '../preview.ts';
+import { describeStream, type Survey } from '../preview.ts';
 import type { SourceKind } from '../source.ts';
 
 export const upload: SourceKind = {
@@ -15,9 +16,14 @@ export const upload: SourceKind = {
   test: async ({ database, source }) =>
     `It holds ${count((await currentLoads(database.pool, [source.name])).length, 'uploaded file')}.`,
   async discover(context) {
-    const streams = groupBy(await currentLoads(context.database.pool, [context.source.name]), (load) => load.stream);
+    const current = await select<Survey & { stream: string; file: string }>(
+      context.database.pool,
+      `SELECT stream, file, columns, detected, notes FROM audit.loads WHERE source = $1 AND status = 'current' ORDER BY sequence`,
+      [context.source.name],
+    );
+    const streams = groupBy(current, (load) => load.stream);
     return [...streams].map(([stream, loads]) => ({
-      ...describeStream(context, stream, loads.at(-1)!.columns),
+      ...describeStream(context, stream, loads.at(-1)!),
       files: loads.map(({ file }) => file),
     }));
   },

@@ -1,18 +1,19 @@
-import { randomUUID } from 'node:crypto';
-import { open, unlink } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import path from 'node:path';
+import type { StreamRef } from '../../definitions/nodes.ts';
+import type { Session } from '../../platform/connection.ts';
 import { CupelError } from '../../platform/errors.ts';
 import { fingerprint } from '../../platform/hash.ts';
 import { someOf } from '../../platform/wording.ts';
 import { land } from '../../warehouse/bronze/land.ts';
-import { landingLock, loadStates, settleLoads } from '../../warehouse/bronze/loads.ts';
+import { landingLock, type LoadState, loadStates, settleLoads } from '../../warehouse/bronze/loads.ts';
 import { openStreams } from '../../warehouse/bronze/streams.ts';
-import { identifying, type Identity } from '../file-handling/store.ts';
-import { type FileSpec, filesByStream, settingsOf } from '../file-handling/streams.ts';
-import { type Bytes, CHUNK_BYTES } from '../formats/bytes.ts';
+import { notesOf } from '../file-handling/extract.ts';
+import { type Part, partReader, settingsFor } from '../file-handling/parts.ts';
+import { withdrawReplacedParts } from '../file-handling/replaced.ts';
+import { identifying, sha256Of, type StoredFile } from '../file-handling/store.ts';
+import { type FileSpec, settingsOf, type Streams, withStreams } from '../file-handling/streams.ts';
+import type { Bytes } from '../formats/bytes.ts';
 import { LIMITS, megabytes } from '../formats/limits.ts';
-import { fileReader } from '../formats/read-file.ts';
+import { spool } from '../formats/spool.ts';
 import type { SourceContext } from '../source.ts';
 
 export interface Upload {
@@ -23,7 +24,10 @@ export interface Upload {
 }
 
 export interface Receipt {
+  /** The first of `load_ids`. A workbook or a zip may make several loads. */
   load_id: number;
+  load_ids: number[];
+  notes: string[];
   /** This content was already loaded under this name. */
   skipped: boolean;
 }
@@ -38,73 +42,97 @@ export async function receiveUpload(context: SourceContext<FileSpec>, { file, bo
     );
   }
   refuseIfTooLarge(size ?? 0);
-  const [stream] = await openStreams(database, source, [await streamFor(context, file)]);
-  const settings = settingsOf(source.spec, stream!.name);
-  const settingsHash = fingerprint(settings);
-
-  return spooled(body, (content, identity) =>
-    database.locked([landingLock(source.name)], async (session) => {
-      const loads = (await loadStates(session, source.name)).filter((load) => load.stream === stream!.name);
-      // An undeclared stream is one file, so orders.csv.gz is a new version of orders.csv, not an addition to it.
-      const name = source.spec.streams ? file : (loads[0]?.file ?? file);
-      const known = loads.findLast(
-        (load) => load.file === name && load.sha256 === identity.sha256 && load.settings === settingsHash,
-      );
-      const arrival = {
-        stream: stream!,
-        file: name,
-        settings: settingsHash,
-        runId: null,
-        read: fileReader(file, content, settings),
-        identify: () => identity,
-      };
-      const { id } = known ?? (await database.step((landing) => land(database, landing, arrival)));
-      await settleLoads(session, source.name, { present: [id] });
-      return { load_id: id, skipped: known !== undefined };
-    }),
-  );
+  // The whole body goes to disk first, so that a slow sender holds no connection and a repeat is never parsed.
+  const content = await spool(limited(body));
+  try {
+    const stored: StoredFile = {
+      path: file,
+      size: content.size,
+      open: () => content.read(),
+      seek: async () => ({ ...content, close: async () => undefined }),
+    };
+    return await database.locked([landingLock(source.name)], (session) =>
+      withStreams(context, [stored], (streams) => landParts(context, session, requireStreams(context, file, streams))),
+    );
+  } finally {
+    await content.close();
+  }
 }
 
-async function streamFor(context: SourceContext<FileSpec>, file: string): Promise<string> {
-  const matching = [...(await filesByStream(context, [{ path: file }]))]
-    .filter(([, files]) => files.length > 0)
-    .map(([name]) => name);
-  if (matching.length === 1) return matching[0]!;
-  if (matching.length > 1)
-    throw new CupelError(
-      'invalid_request',
-      `${file} matches several streams: ${matching.join(', ')}. Narrow their globs.`,
+async function landParts(context: SourceContext<FileSpec>, session: Session, streams: Streams): Promise<Receipt> {
+  const { database, source } = context;
+  const loads = await loadStates(session, source.name);
+  const receipt = { load_ids: [] as number[], notes: [] as string[], skipped: true };
+  const outdated: LoadState[] = [];
+
+  for (const stream of await openStreams(database, source, [...streams.keys()])) {
+    const own = loads.filter((load) => load.stream === stream.name);
+    for (const part of streams.get(stream.name)!) {
+      const plain = (path: string): string => path.replace(/\.gz$/i, '').toLowerCase();
+      // An undeclared stream is one file, so orders.csv.gz or orders.xlsx replaces orders.csv and does not add to it.
+      const twin = source.spec.streams ? undefined : own.find((load) => plain(load.file) === plain(part.path));
+      const file = part.sheet === undefined && part.path === part.container ? (twin?.file ?? part.path) : part.path;
+      if (!source.spec.streams) outdated.push(...own.filter((load) => load.file !== file));
+      const { id, notes } = await landPart(context, stream, part, file, own);
+      receipt.load_ids.push(id);
+      receipt.notes.push(...(notes ?? []));
+      receipt.skipped &&= notes === undefined;
+    }
+  }
+  await settleLoads(session, source.name, { present: receipt.load_ids }, async () => {
+    await withdrawReplacedParts(session, source.name, [...streams.values()].flat());
+    await session.query(
+      `UPDATE audit.loads SET status = 'removed' WHERE id = ANY($1) AND status IN ('current', 'superseded')`,
+      [outdated.map(({ id }) => id)],
     );
-  const patterns = Object.entries(context.source.spec.streams ?? {}).map(([name, { glob }]) => glob ?? `${name}.csv`);
+  });
+  return { ...receipt, load_id: receipt.load_ids[0]! };
+}
+
+/** Gives no notes if this content is already loaded. */
+async function landPart(
+  { database, source }: SourceContext<FileSpec>,
+  stream: StreamRef,
+  part: Part,
+  file: string,
+  loads: LoadState[],
+): Promise<{ id: number; notes?: string[] }> {
+  const settings = settingsOf(source.spec, stream.name);
+  const settingsHash = fingerprint(settingsFor(part, settings));
+  const versions = loads.filter((load) => load.file === file && load.settings === settingsHash);
+  const sha256 = versions.length > 0 ? await sha256Of(part) : undefined;
+  const known = versions.findLast((load) => load.sha256 === sha256);
+  if (known) return { id: known.id };
+  const { open, identify } = identifying(() => part.open());
+  const arrival = { stream, file, settings: settingsHash, runId: null, read: partReader(part, settings, open), identify };
+  const landed = await database.step((session) => land(database, session, arrival));
+  return { id: landed.id, notes: notesOf(part.path, landed) };
+}
+
+function requireStreams({ source }: SourceContext<FileSpec>, file: string, streams: Streams): Streams {
+  const matching = [...streams].filter(([, parts]) => parts.length > 0);
+  // Streams may share a workbook if each reads its own sheet.
+  const reads = matching.flatMap(([name, parts]) =>
+    parts.map((part) => `${part.path}/${settingsFor(part, settingsOf(source.spec, name)).sheet}`),
+  );
+  if (new Set(reads).size < reads.length) {
+    const names = matching.map(([name]) => name).join(', ');
+    throw new CupelError('invalid_request', `${file} matches several streams: ${names}. Narrow their globs.`);
+  }
+  if (matching.length > 0) return new Map(matching);
+  const patterns = Object.entries(source.spec.streams ?? {}).map(([name, { glob }]) => glob ?? `${name}.csv`);
   const advice =
     patterns.length > 0
       ? `Its name must match one of ${someOf(patterns)}.`
-      : 'Give it the extension of its format, such as .csv.';
-  throw new CupelError('invalid_request', `${file} belongs to no stream of ${context.source.name}. ${advice}`);
+      : 'Give it, or the files in it, the extension of its format, such as .csv.';
+  throw new CupelError('invalid_request', `${file} belongs to no stream of ${source.name}. ${advice}`);
 }
 
-/** Takes the whole body to disk first, so that a slow sender holds no connection and a repeat is never parsed. */
-async function spooled<Result>(
-  body: Bytes,
-  use: (content: () => Bytes, identity: Identity) => Promise<Result>,
-): Promise<Result> {
-  const name = path.join(tmpdir(), `cupel-upload-${randomUUID()}`);
-  const handle = await open(name, 'wx+', 0o600);
-  try {
-    // Nameless from here on, so that no crash can leave it behind.
-    await unlink(name);
-    const incoming = identifying(() => body);
-    let size = 0;
-    for await (const chunk of incoming.open()) {
-      refuseIfTooLarge((size += chunk.length));
-      await handle.writeFile(chunk);
-    }
-    return await use(
-      () => handle.createReadStream({ start: 0, highWaterMark: CHUNK_BYTES, autoClose: false }),
-      incoming.identify(),
-    );
-  } finally {
-    await handle.close();
+async function* limited(body: Bytes): Bytes {
+  let size = 0;
+  for await (const chunk of body) {
+    refuseIfTooLarge((size += chunk.length));
+    yield chunk;
   }
 }
 

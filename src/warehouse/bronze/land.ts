@@ -7,6 +7,8 @@ import { namesFor } from '../../sql/name-registry.ts';
 import { shorten } from '../../sql/naming.ts';
 import { ident, relation } from '../../sql/quote.ts';
 import { withShortLockWaits } from '../lock-waits.ts';
+import { applyClues } from '../values/clues.ts';
+import { describeValues } from '../values/decide.ts';
 import { emptyProfile } from '../values/profile.ts';
 import { BinaryCopy } from './binary-copy.ts';
 import type { LoadColumn } from './loads.ts';
@@ -39,6 +41,7 @@ export interface Landed {
   read: number;
   loaded: number;
   quarantined: number;
+  notes?: string[];
 }
 
 /** Stores one load in bronze, whole or not at all. It counts for nothing until `settleLoads` makes it current. */
@@ -73,8 +76,9 @@ class Landing {
   }
 
   async run(): Promise<Landed> {
+    const encoder = new RowEncoder(this.#counts.id);
     try {
-      for await (const batch of this.#arrival.read(new RowEncoder(this.#counts.id))) await this.#store(batch);
+      for await (const batch of this.#arrival.read(encoder)) await this.#store(batch);
       if (!this.#fields) await this.#useFields([]);
       await this.#flush();
     } catch (error) {
@@ -82,8 +86,8 @@ class Landing {
       throw error;
     }
     if (!this.#createdTable || this.#arrival.stream.mode !== 'replace') await this.#indexLoads();
-    await this.#record();
-    return this.#counts;
+    await this.#record(encoder);
+    return { ...this.#counts, notes: encoder.notes };
   }
 
   async #store(batch: Batch): Promise<void> {
@@ -159,15 +163,17 @@ class Landing {
       await this.#session.query(`SELECT brin_summarize_new_values('bronze.${index}')`);
   }
 
-  async #record(): Promise<void> {
+  async #record({ clues, detected, notes }: RowEncoder): Promise<void> {
+    const columns = [...this.#columns.values()];
+    applyClues(columns, clues);
     const { stream, file, settings, runId, interval } = this.#arrival;
     const { sha256, bytes } = this.#arrival.identify();
     const { id, read, loaded, quarantined } = this.#counts;
     // The table's own constraint refuses a load in which read is not loaded plus quarantined.
     await this.#session.query(
       `INSERT INTO audit.loads (id, source, stream, file, sha256, bytes, settings, run_id, status,
-         rows_read, rows_loaded, rows_quarantined, columns, interval_start, interval_end)
-       VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 'pending', $9, $10, $11, $12, $13, $14)`,
+         rows_read, rows_loaded, rows_quarantined, columns, interval_start, interval_end, detected, notes)
+       VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 'pending', $9, $10, $11, $12, $13, $14, $15, $16)`,
       [
         id,
         stream.source,
@@ -180,9 +186,11 @@ class Landing {
         read,
         loaded,
         quarantined,
-        JSON.stringify([...this.#columns.values()]),
+        JSON.stringify(columns.map((column) => ({ ...column, inferred: describeValues(column) }))),
         interval?.start,
         interval?.end,
+        detected,
+        notes,
       ],
     );
   }

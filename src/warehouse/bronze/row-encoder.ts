@@ -1,4 +1,5 @@
 import type { Outsider } from '../../sql/name-registry.ts';
+import type { Clues } from '../values/clues.ts';
 
 /** A column as its source knows it. */
 export interface Field extends Outsider {
@@ -44,6 +45,11 @@ const UNSTORABLE = /[\0\p{Surrogate}]/u;
 /** Writes rows in COPY's binary format, in which nothing needs escaping here or scanning in Postgres. */
 export class RowEncoder {
   fields: Field[] = [];
+  /** The settings that the reader found for itself, which are recorded with the load. */
+  readonly detected: Record<string, string | number | boolean> = {};
+  readonly clues: Clues = {};
+  /** What the user should hear of, such as lines that were taken for a title. */
+  readonly notes: string[] = [];
   /** Sees the cells of each row that `addValues` writes, as bytes that are the same whatever the load's id. */
   onCells: ((bytes: Buffer) => void) | undefined;
   readonly #loadId: number;

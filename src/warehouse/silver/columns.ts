@@ -6,8 +6,8 @@ import { looseForm } from '../../sql/naming.ts';
 import type { Load, LoadColumn } from '../bronze/loads.ts';
 import { DELETED } from '../bronze/row-encoder.ts';
 import type { Pin } from '../publications.ts';
-import { widensTo } from '../values/formats.ts';
-import { inferType } from '../values/profile.ts';
+import { decideColumn, type Doubt, suits, type ValuePin } from '../values/decide.ts';
+import { parseFormat } from '../values/notations.ts';
 
 export interface Supply {
   load: Load;
@@ -22,12 +22,16 @@ export interface SilverColumn {
   supplies: Supply[];
   /** What its cells are cast to. Missing while it has never held a value. */
   type: string | undefined;
+  pin: ValuePin;
+  doubt: Doubt | undefined;
 }
 
 /** Matches the declared columns to those of the loads, lets the others pass through, and gives each its type. */
 export function planColumns(node: TableNode, loads: Load[], pins: Map<string, Pin>): SilverColumn[] {
   const specs = new Map(Object.entries(node.spec.columns ?? {}));
-  const supplied = loads.flatMap((load) => suppliesOf(node, specs, load));
+  const supplied = loads
+    .flatMap((load) => suppliesOf(node, specs, load))
+    .filter(({ name, column }) => !isMargin(column) || specs.has(name) || pins.has(name));
   const byName = groupBy(supplied, ({ name }) => name);
   const renamed = new Set(supplied.map(({ column }) => column.name));
   // A column that has left the source stays in the table, empty, until it is dropped on request.
@@ -36,10 +40,31 @@ export function planColumns(node: TableNode, loads: Load[], pins: Map<string, Pi
   return unique([...byName.keys(), ...specs.keys(), ...departed])
     .filter((name) => !specs.get(name)?.drop)
     .map((name) => {
-      const supplies = byName.get(name) ?? [];
+      const found = byName.get(name) ?? [];
       const spec = specs.get(name);
-      return { name, spec, supplies, type: spec?.type ?? pinnedType(pins.get(name)?.type, supplies) };
+      if (spec?.format !== undefined) checkFormat(`${node.path}.columns.${name}.format`, spec.format, spec.type);
+      const { pin, readings, doubt } = decideColumn(
+        found.map(({ column }) => column),
+        { type: spec?.type, format: spec?.format, pinned: pins.get(name) },
+      );
+      const supplies = found.map(({ load, column }, index) => ({ load, column: { ...column, reading: readings[index]! } }));
+      return { name, spec, supplies, type: pin.type, pin, doubt };
     });
+}
+
+/** A column with neither a header nor a value, as spreadsheets leave beside a table. */
+export function isMargin({ label, filled, type }: LoadColumn): boolean {
+  return label === '' && !filled && !type;
+}
+
+function checkFormat(path: string, format: string, type: string | undefined): void {
+  const notation = parseFormat(format)?.notation;
+  if (notation && (type === undefined || suits(notation, type))) return;
+  const problem = notation ? `"${format}" is no format of the type ${type}.` : `"${format}" is not a known format.`;
+  throw new CupelError(
+    'invalid_definition',
+    `${path}: ${problem} Dates take such as DD/MM/YYYY, MM/DD/YY, YYYYMMDD or serial, and numbers "1,234.56" or "1.234,56".`,
+  );
 }
 
 function suppliesOf(node: TableNode, specs: Map<string, ColumnSpec>, load: Load): (Supply & { name: string })[] {
@@ -68,12 +93,4 @@ function findColumn({ columns }: Load, wanted: string[]): LoadColumn | undefined
     if (found) return found;
   }
   return undefined;
-}
-
-/** A type, once inferred, changes only to a wider one. Values that do not fit it fail their cast.
- * A source that knows its types has the last word. */
-function pinnedType(pinned: string | undefined, supplies: Supply[]): string | undefined {
-  const inferred = inferType(supplies.map(({ column }) => column));
-  if (!pinned || supplies.at(-1)?.column.type) return inferred;
-  return inferred && widensTo(pinned, inferred) ? inferred : pinned;
 }

@@ -4,6 +4,7 @@ import type { Check, Drift } from '../audit.ts';
 import type { Load } from '../bronze/loads.ts';
 import type { Pin } from '../publications.ts';
 import { shutGate } from '../quality/gates.ts';
+import type { Doubt } from '../values/decide.ts';
 import { widensTo } from '../values/formats.ts';
 import type { SilverColumn } from './columns.ts';
 
@@ -44,10 +45,11 @@ export function reviewDrift(
     const lacking = newLoads.filter(({ id, columns: own }) => !supplied.has(id) && own.length > 0);
     const last = newLoads.findLast((load) => load.columns.length > 0);
     review.pins[name] = {
-      type,
+      ...column.pin,
       declared: spec !== undefined,
       absent: last ? !supplied.has(last.id) : (pin?.absent ?? supplies.length === 0),
     };
+    if (column.doubt) review.checks.push(doubtCheck(node, column, column.doubt));
 
     if (pin?.type && type !== pin.type && !spec?.type) {
       review.drift.push({
@@ -59,14 +61,13 @@ export function reviewDrift(
     // Files that differ from the start are simply combined by column name.
     const isMissing = pin ? !pin.absent && lacking.length > 0 : supplies.length === 0;
     if (!isMissing) continue;
-    const others = planned.filter((other) => !other.spec && !pins.has(other.name));
     const detail = `The column ${name} is missing from ${
       someOf(
         lacking.map((load) => load.file),
         3,
       ) || 'the source'
     }.`;
-    const hint = renameHint(column, others);
+    const hint = renameHint(column, planned, pins, newLoads);
     review.drift.push({ column_name: name, change: 'missing', detail: detail + hint });
     if (onMissing === 'accept') continue;
     const fix = 'Mend the source, or set on_drift.missing to accept, which leaves the column empty.';
@@ -75,10 +76,28 @@ export function reviewDrift(
   return review;
 }
 
-function renameHint({ name, spec }: SilverColumn, newcomers: SilverColumn[]): string {
+function doubtCheck(node: TableNode, { name, supplies }: SilverColumn, { index, message, blocks }: Doubt): Check {
+  const outcome = blocks ? 'cannot be read' : 'stays text';
+  return {
+    name: `${name}_type`,
+    status: blocks ? 'failed' : 'flagged',
+    message: `${node.id}: The column ${name} of ${supplies[index]!.load.file} ${outcome}. ${message}`,
+  };
+}
+
+/** A column has likely been renamed to a newcomer with a similar name, or else to the only one that could replace it. */
+function renameHint(column: SilverColumn, planned: SilverColumn[], pins: Map<string, Pin>, newLoads: Load[]): string {
+  const { name, spec } = column;
   const headers = [spec?.from ?? name].flat();
-  const names = newcomers.map((column) => column.name);
-  const likely = names.length === 1 ? names[0] : nearest(headers.at(-1)!, names);
+  const newcomers = planned.filter((other) => !other.spec && !pins.has(other.name));
+  const missing = planned.filter(({ supplies }) => !supplies.some(({ load }) => load.id === newLoads.at(-1)?.id));
+  const onlyMatch = (isAlike: (other: SilverColumn) => boolean): string | undefined => {
+    const [first, second] = newcomers.filter(isAlike);
+    return second || missing.filter(isAlike).length > 1 ? undefined : first?.name;
+  };
+  const isSameType = (other: SilverColumn): boolean => other.type === column.type;
+  const nearestOf = (some: SilverColumn[]): string | undefined => nearest(headers.at(-1)!, some.map((other) => other.name));
+  const likely = nearestOf(newcomers.filter(isSameType)) ?? onlyMatch(isSameType) ?? onlyMatch(() => true) ?? nearestOf(newcomers);
   return likely
     ? ` If it is now called ${likely}, declare it as ${name}: { from: [${[...headers, likely].join(', ')}] }.`
     : '';

@@ -40,7 +40,7 @@ export function silverQuery(node: TableNode, planned: SilverColumn[], loads: Loa
     const type =
       column.type ??
       (Object.values(column.spec?.range ?? {}).some((bound) => typeof bound === 'number') ? 'numeric' : 'text');
-    const target = { type, declared: column.spec?.type !== undefined };
+    const target = { type, declared: (column.spec?.type ?? column.spec?.format) !== undefined };
     const read = ({ column: cell }: Supply): string => castOf(ident(cell.name), cell, target);
     cast.push(`${byLoad(column.supplies, loadIds, read)}::${type} AS ${name}`);
     shaped.push(`${usingOf(node, column.name) ?? name} AS ${name}`);

@@ -1,34 +1,38 @@
 import { literal } from '../../sql/quote.ts';
-import { DATE, DECLARED_NUMBER, FAULTY_MARK, FORMATS, NULL_MARKER, PADDING, patternOf, widensTo } from './formats.ts';
-import type { Profile } from './profile.ts';
+import { AND_MIDNIGHT, DATE, SPELLED_DATE } from './calendar.ts';
+import { FAULTY_MARK, formatNamed, isDateType, isNumberType, NULL_MARKER, PADDING, widensTo } from './formats.ts';
+import { FALSE_WORDS, isNumberNotation, MARKS, rewritten, TRUE_WORDS } from './notations.ts';
+import { DECIMAL, DECLARED_NUMBER, numeral } from './numerals.ts';
+import type { Profile, Reading } from './profile.ts';
 
 const INTEGER_LIMITS: Record<string, string> = {
   integer: '-2147483648 AND 2147483647',
   bigint: '-9223372036854775808 AND 9223372036854775807',
 };
 const UUID = '[0-9a-fA-F]{8}(?:-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}';
-const MIDNIGHT = '(?:[ T]00:00(?::00(?:\\.0+)?)?)?';
 
 export interface Target {
   type: string;
-  /** The user asked for this type, so 007 may be read as 7 and yes as true. */
+  /** The user asked for this type, so 007 may be read as 7 and y as true. */
   declared: boolean;
 }
 
-/** Whether landing has already shown that a bare cast of every cell is exact. A guard costs ten times as much. */
-export function isVerified(type: string, { fits, untidy, type: vouched }: Profile): boolean {
+/** Whether landing has already shown that an unguarded cast of every cell is exact. A guard costs ten times as much. */
+export function isVerified(type: string, { fits, untidy, type: vouched, units = [''], reading = {} }: Profile): boolean {
   if (vouched) return !untidy && (type === 'text' || widensTo(vouched, type));
   if (type === 'text') return true;
-  return !untidy && FORMATS.some((format) => fits.includes(format.name) && widensTo(format.type, type));
+  const hasOtherUnit = units.some((unit) => (unit ? unit !== reading.unit : reading.unit === '%'));
+  if (untidy || (isNumberType(type) && hasOtherUnit)) return false;
+  return fits.map(formatNamed).some((format) => format.notation === reading.notation && widensTo(format.type, type));
 }
 
 /** SQL that reads the cells of one load's column as the target's type, in the cheapest way that is exact. */
 export function castOf(cell: string, profile: Profile, target: Target): string {
-  if (isVerified(target.type, profile)) return `${cell}::${target.type}`;
-  if (!profile.type) return guardedCast(cell, target);
-  const sound = isVerified(target.type, { ...profile, untidy: false })
-    ? `${cell}::${target.type}`
-    : guardedCast(cell, target);
+  const { type } = target;
+  const reading = type === 'text' ? {} : (profile.reading ?? {});
+  if (isVerified(type, profile)) return `${rewritten(cell, reading.notation, reading.unit)}::${type}`;
+  if (!profile.type) return guardedCast(cell, target, reading);
+  const sound = isVerified(type, { ...profile, untidy: false }) ? `${cell}::${type}` : guardedCast(cell, target, {});
   return `CASE WHEN left(${cell}, 1) <> '${FAULTY_MARK}' THEN ${sound} END`;
 }
 
@@ -38,35 +42,50 @@ export function rawText(cell: string): string {
 }
 
 /** SQL that reads a cell as `type`, and gives NULL where that would fail or lose anything. */
-function guardedCast(cell: string, { type, declared }: Target): string {
+function guardedCast(cell: string, target: Target, reading: Reading): string {
+  const { type, declared } = target;
   const text = trimmed(cell);
-  const when = (pattern: string, value: string): string => `CASE WHEN ${matches(text, pattern)} THEN ${value} END`;
-  const number = `${text}::numeric`;
-  const whenNumber = (exact: string): string =>
-    when(declared ? DECLARED_NUMBER : patternOf('decimal'), `CASE WHEN ${exact} THEN ${number}::${type} END`);
-
-  if (type in INTEGER_LIMITS)
-    return whenNumber(`${number} = trunc(${number}) AND ${number} BETWEEN ${INTEGER_LIMITS[type]}`);
-  if (type.startsWith('numeric')) {
-    const [precision, scale] = (type.match(/\d+/g) ?? []).map(Number);
-    if (precision === undefined || scale === undefined) return whenNumber('true');
-    return whenNumber(`${number} = round(${number}, ${scale}) AND abs(${number}) < 1e${precision - scale}`);
+  if (isNumberType(type)) return guardedNumber(text, target, reading);
+  if (isDateType(type)) {
+    const { notation } = reading;
+    const date = isNumberNotation(notation) || notation === 'yes/no' ? text : `(${rewritten(text, notation)})`;
+    const pattern =
+      type === 'date' ? `(?:${DATE}|${SPELLED_DATE})(?:${AND_MIDNIGHT})?` : formatNamed(`spelled_${type}`).pattern;
+    return `CASE WHEN ${matches(date, pattern)} THEN ${date}::${type} END`;
   }
   switch (type) {
-    case 'boolean':
-      return declared
-        ? `CASE WHEN lower(${text}) IN ('true', 'false', 't', 'f', 'yes', 'no', 'y', 'n', '1', '0') THEN ${text}::boolean END`
-        : when(patternOf('boolean'), `${text}::boolean`);
-    case 'date':
-      return when(DATE + MIDNIGHT, `${text}::date`);
+    case 'boolean': {
+      const among = (words: string[], letters: string[]): string =>
+        `lower(${text}) IN (${[...words, ...(declared ? letters : [])].map((word) => literal(word)).join(', ')})`;
+      return `CASE WHEN ${among(TRUE_WORDS, ['t', 'y', '1'])} THEN true WHEN ${among(FALSE_WORDS, ['f', 'n', '0'])} THEN false END`;
+    }
+    case 'time':
     case 'uuid':
-      return when(UUID, `${text}::uuid`);
+      return `CASE WHEN ${matches(text, type === 'uuid' ? UUID : formatNamed(type).pattern)} THEN ${text}::${type} END`;
     case 'jsonb':
       return `cupel.jsonb_or_null(${cell})`;
     default:
       // A type that only sources give, such as an array, cannot be read from any other text.
-      return FORMATS.some(({ name }) => name === type) ? when(patternOf(type), `${text}::${type}`) : 'NULL';
+      return 'NULL';
   }
+}
+
+function guardedNumber(text: string, { type, declared }: Target, { notation, unit = '' }: Reading): string {
+  const branch = (pattern: string, plain: string): string =>
+    `WHEN ${matches(text, pattern)} THEN CASE WHEN ${holdsExactly(type, `${plain}::numeric`)} THEN ${plain}::numeric::${type} END`;
+  const styled = isNumberNotation(notation) ? notation : undefined;
+  const branches = [
+    ...(styled === '1.234,56' || unit === '%' ? [] : [branch(declared ? DECLARED_NUMBER : DECIMAL, text)]),
+    ...(styled ? [branch(numeral({ mark: MARKS[styled], unit, lenient: declared }), rewritten(text, styled, unit))] : []),
+  ];
+  return branches.length > 0 ? `CASE ${branches.join(' ')} END` : 'NULL';
+}
+
+function holdsExactly(type: string, number: string): string {
+  if (type in INTEGER_LIMITS) return `${number} = trunc(${number}) AND ${number} BETWEEN ${INTEGER_LIMITS[type]}`;
+  const [precision, scale] = (type.match(/\d+/g) ?? []).map(Number);
+  if (precision === undefined || scale === undefined) return 'true';
+  return `${number} = round(${number}, ${scale}) AND abs(${number}) < 1e${precision - scale}`;
 }
 
 /** SQL that is true for a cell that says something, so that its being NULL after the cast is a failure. */

@@ -1,47 +1,96 @@
 // The ways in which text can spell a value. Each pattern is used twice, so it must mean the same to JavaScript and
 // to Postgres: to verify whole columns as they land, and to guard the cast of a column that was not verified.
+import * as calendar from './calendar.ts';
+import { FALSE_WORDS, MARKS, type Notation, TRUE_WORDS } from './notations.ts';
+import { DECIMAL, numeral } from './numerals.ts';
 
-export type ValueType = 'integer' | 'bigint' | 'numeric' | 'boolean' | 'date' | 'timestamp' | 'timestamptz' | 'time';
+const { AND_TIME, DATE, OFFSET, SPELLED_DATE, TIME } = calendar;
 
 export interface Format {
   name: string;
-  type: ValueType;
+  type: string;
   /** Matches only text that the cast reads without failing or losing anything. */
   pattern: string;
+  /** Missing if Postgres reads the text as it is. */
+  notation?: Notation | undefined;
   /** Formats that all such text fits too, and that therefore need no test of their own. */
   implies?: string[];
 }
 
-const DAY_OF_ANY_YEAR = '(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31';
-const LEAP_YEAR = '[0-9]{2}(?:0[48]|[2468][048]|[13579][26])|(?:[02468][048]|[13579][26])00';
-export const DATE = `(?!0000)(?:[0-9]{4}-(?:${DAY_OF_ANY_YEAR})|(?:${LEAP_YEAR})-02-29)`;
-// Postgres keeps microseconds, and would round anything finer.
-const TIME = '(?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:\\.[0-9]{1,6}0*)?)?';
-const OFFSET = '(?:Z| UTC| ?[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)';
-// A leading zero or plus marks a code, such as a zip or a phone number. A bare 12e3 may be an id.
-const DECIMAL =
-  '-?(?:0|[1-9][0-9]{0,249})(?:\\.[0-9]{1,250}(?:[eE][+-]?[0-9]{1,3})?|[eE][+-][0-9]{1,3})?|-?\\.[0-9]{1,250}';
+function numberFormats(prefix: string, notation: keyof typeof MARKS, wider: string[]): Format[] {
+  const sizes: [type: string, groups?: number][] = [['integer', 3], ['bigint', 6], ['numeric']];
+  return sizes.map(([type, groups], index) => ({
+    name: `${prefix}_${type}`,
+    type,
+    notation,
+    pattern: numeral({ mark: MARKS[notation], groups }) + (prefix === 'point' && !groups ? `|${DECIMAL}` : ''),
+    implies: [
+      ...wider.map((other) => `${other}_${type}`),
+      ...sizes.slice(index + 1, index + 2).map(([next]) => `${prefix}_${next}`),
+    ],
+  }));
+}
 
-/** What may be read as a number once the user has declared the column to be one. */
-export const DECLARED_NUMBER = '[+-]?(?:[0-9]{1,250}(?:\\.[0-9]{0,250})?|\\.[0-9]{1,250})(?:[eE][+-]?[0-9]{1,3})?';
+const ISO_TIMESTAMP = `${DATE}(?:[ T]${TIME})?`;
+const ISO_INSTANT = `${DATE}[ T]${TIME}${OFFSET}`;
+
+function dateFormats(prefix: string, days: string, notation?: Notation, wider: string[] = []): Format[] {
+  const format = (type: string, pattern: string, implies: string[] = []): Format => ({
+    name: `${prefix}_${type}`,
+    type,
+    notation,
+    pattern,
+    implies: [...implies, ...wider.map((other) => `${other}_${type}`)],
+  });
+  return [
+    format('date', `${DATE}|${days}`, [`${prefix}_timestamp`]),
+    format('timestamp', `${ISO_TIMESTAMP}|(?:${days})(?:${AND_TIME})?`),
+    format('timestamptz', `${ISO_INSTANT}|(?:${days})${AND_TIME}${OFFSET}`),
+  ];
+}
+
+function inEachCase(words: string[]): string {
+  return words.flatMap((word) => [word, word.toUpperCase(), word[0]!.toUpperCase() + word.slice(1)]).join('|');
+}
 
 /** Narrowest first: inference takes the first that fits. */
 export const FORMATS: readonly Format[] = [
-  { name: 'integer', type: 'integer', pattern: '0|-?[1-9][0-9]{0,8}', implies: ['bigint', 'decimal'] },
-  { name: 'bigint', type: 'bigint', pattern: '0|-?[1-9][0-9]{0,17}', implies: ['decimal'] },
-  { name: 'decimal', type: 'numeric', pattern: DECIMAL },
-  { name: 'boolean', type: 'boolean', pattern: 'true|false|TRUE|FALSE|True|False' },
-  { name: 'date', type: 'date', pattern: DATE, implies: ['timestamp'] },
-  { name: 'timestamp', type: 'timestamp', pattern: `${DATE}(?:[ T]${TIME})?` },
-  { name: 'timestamptz', type: 'timestamptz', pattern: `${DATE}[ T]${TIME}${OFFSET}` },
-  { name: 'time', type: 'time', pattern: TIME },
+  { name: 'integer', type: 'integer', pattern: '0|-?[1-9][0-9]{0,8}', implies: ['bigint', 'whole_integer'] },
+  { name: 'bigint', type: 'bigint', pattern: '0|-?[1-9][0-9]{0,17}', implies: ['decimal', 'whole_bigint'] },
+  { name: 'decimal', type: 'numeric', pattern: DECIMAL, implies: ['point_numeric'] },
+  { name: 'boolean', type: 'boolean', pattern: inEachCase(['true', 'false']), implies: ['words'] },
+  { name: 'date', type: 'date', pattern: DATE, implies: ['timestamp', 'spelled_date'] },
+  { name: 'timestamp', type: 'timestamp', pattern: ISO_TIMESTAMP, implies: ['spelled_timestamp'] },
+  { name: 'timestamptz', type: 'timestamptz', pattern: ISO_INSTANT, implies: ['spelled_timestamptz'] },
+  { name: 'time', type: 'time', pattern: calendar.LONE_TIME },
+  // If every cell looks so, they are phone numbers or addresses; and NO alone is Norway.
+  { name: 'code', type: 'text', pattern: '[1-9][0-9]{2}(?:[ .][0-9]{3}){2,3}|no|No|NO' },
+  { name: 'words', type: 'boolean', notation: 'yes/no', pattern: inEachCase([...TRUE_WORDS, ...FALSE_WORDS]) },
+  ...numberFormats('whole', '1 234', ['point', 'comma']),
+  ...numberFormats('point', '1,234.56', []),
+  ...numberFormats('comma', '1.234,56', []),
+  ...dateFormats('spelled', SPELLED_DATE, undefined, ['dmy', 'mdy']),
+  ...dateFormats('dmy', `${calendar.DAY_FIRST}|${SPELLED_DATE}`, 'DD/MM/YYYY'),
+  ...dateFormats('mdy', `${calendar.MONTH_FIRST}|${SPELLED_DATE}`, 'MM/DD/YYYY'),
+  { name: 'short_year', type: 'text', pattern: calendar.SHORT_YEAR },
 ];
 
-/** How people write "no value". It is NULL in a typed column, and stays as it is in a text column. */
-export const NULL_MARKER = '|-|NA|N/A|n/a|#N/A|NULL|null|Null|None|NaN|nan|\\\\N';
+const BY_NAME = new Map(FORMATS.map((format) => [format.name, format]));
 
-/** Not a date, but no sign that its column holds anything other than dates. It fails its cast. */
-export const ZERO_DATE = '0000-00-00(?:[ T]00:00:00)?';
+export function formatNamed(name: string): Format {
+  return BY_NAME.get(name)!;
+}
+
+export function patternOf(name: string): string {
+  return formatNamed(name).pattern;
+}
+
+/** How people write "no value". It is NULL in a typed column, and stays as it is in a text column. */
+export const NULL_MARKER = '|-|--|–|—|NA|N/A|n/a|N\\.A\\.|n\\.a\\.|#N/A|<NA>|NULL|null|Null|None|NaN|nan|NaT|\\\\N';
+
+/** No value, but no sign that its column holds anything else: a zero date, or a failed formula. It fails its cast. */
+export const ERROR_MARKER =
+  '0000-00-00(?:[ T]00:00:00)?|#(?:DIV/0|VALUE|REF|NUM|NULL|SPILL|CALC)!|#NAME\\?|#{4,}|-?(?:Infinity|inf|Inf)';
 
 /** What is trimmed from a cell before it is read as a value. */
 export const PADDING = ' \t\u00a0';
@@ -61,6 +110,10 @@ export function widensTo(type: string, wider: string): boolean {
   return type === wider || (WIDER[type]?.includes(wider) ?? false);
 }
 
-export function patternOf(name: string): string {
-  return FORMATS.find((format) => format.name === name)!.pattern;
+export function isNumberType(type: string): boolean {
+  return /^(integer|bigint|numeric(\(.*\))?)$/.test(type);
+}
+
+export function isDateType(type: string): boolean {
+  return /^(date|timestamp|timestamptz)$/.test(type);
 }

@@ -1,25 +1,54 @@
-import { FAULTY_MARK, FORMATS, NULL_MARKER, PADDING, ZERO_DATE } from './formats.ts';
+import { ERROR_MARKER, FAULTY_MARK, formatNamed, FORMATS, NULL_MARKER, PADDING } from './formats.ts';
+import type { Notation } from './notations.ts';
+import { UNIT } from './numerals.ts';
 
 /** What all the cells of one column, in one load, have in common. */
 export interface Profile {
   /** Whether any cell holds a value. Null markers do not count. */
   filled: boolean;
-  /** The names of the formats that every value fits. */
+  /** The names of the formats that every value fits, apart from the strays. */
   fits: string[];
-  /** Whether some cell is padded or is a null marker, so that a bare cast will not do. */
+  /** Whether some cell is padded, a null marker or a stray, so that a bare cast will not do. */
   untidy: boolean;
   /** The type that the source vouches for. Then `untidy` says whether some cell is faulty. */
   type?: string | undefined;
+  /** A few cells that fit no format. They make it text, but the rest still shows how to read it as a declared type. */
+  strays?: { count: number; first: string };
+  /** The currencies and percent signs on its numbers, and '' for those without one. */
+  units?: string[];
+  /** A cell to quote in a message. */
+  example?: string;
+  /** It holds numbers that its file stored as such, whose point is a decimal point whatever the text around them. */
+  native?: boolean;
+  /** How a build reads it, once that is decided. */
+  reading?: Reading;
 }
+
+export interface Reading {
+  notation?: Notation | undefined;
+  unit?: string | undefined;
+}
+
+const MOST_STRAYS = 30;
+const EXAMPLE_LENGTH = 60;
 
 // Cells are tested thousands at a time, joined by NULs, which no cell contains. Each of these finds a cell that
 // does not fit: one native scan per batch is several times faster than a test per cell.
 const MISFIT = new Map(FORMATS.map(({ name, pattern }) => [name, new RegExp(`\0(?!(?:${pattern})\0|$)`)]));
-const NON_VALUE = new RegExp(`\0(?:${NULL_MARKER}|${ZERO_DATE})(?=\0)`, 'g');
+const NON_VALUE = new RegExp(`\0(?:${NULL_MARKER}|${ERROR_MARKER})(?=\0)`, 'g');
 const PADDED = new RegExp(`\0[${PADDING}]+|(?<![${PADDING}])[${PADDING}]+\0`, 'g');
+const PUNCTUATED = new RegExp('\0([^\0]*?[0-9](?:[-/.,]| [A-Za-z])[^\0]*)');
+const UNITS = new RegExp(UNIT, 'g');
+const WITHOUT_UNIT = new RegExp(`\0(?![^\0]*(?:${UNIT})|$)`);
+const IMPLIED = new Map(FORMATS.map(({ name }) => [name, withImplied(name)]));
+const EVERY_FORMAT = FORMATS.map(({ name }) => name);
+
+function withImplied(name: string): string[] {
+  return [...new Set([name, ...(formatNamed(name).implies ?? []).flatMap(withImplied)])];
+}
 
 export function emptyProfile(): Profile {
-  return { filled: false, fits: FORMATS.map((format) => format.name), untidy: false };
+  return { filled: false, fits: EVERY_FORMAT, untidy: false };
 }
 
 /** Narrows `profile` by more cells, given as `\0cell\0cell\0`. */
@@ -30,27 +59,55 @@ export function observe(profile: Profile, cells: string): void {
     profile.untidy ||= cells.includes(`\0${FAULTY_MARK}`);
     return;
   }
-  if (profile.filled && fitting(profile.fits, cells).length === profile.fits.length) return;
-  const values = cells.replace(PADDED, '\0').replace(PADDED, '\0').replace(NON_VALUE, '');
+  if (profile.filled && fitting(profile.fits, cells).length === profile.fits.length) return noteUnits(profile, cells);
+
+  let values = cells.replace(PADDED, '\0').replace(PADDED, '\0').replace(NON_VALUE, '');
   profile.untidy ||= values.length < cells.length;
-  profile.filled ||= values.length > 1;
-  profile.fits = fitting(profile.fits, values);
+  if (values.length <= 1) return;
+  let fits = fitting(profile.fits, values);
+  if (fits.length === 0) {
+    values = withoutStrays(profile, values);
+    fits = values ? fitting(profile.fits, values) : [];
+  }
+  if (profile.filled && profile.fits.includes('decimal') && !fits.includes('decimal')) profile.units = [''];
+  profile.filled = true;
+  profile.fits = fits;
+  if (fits.length === 0) delete profile.strays;
+  else if (!fits.includes('bigint')) profile.example ??= PUNCTUATED.exec(values)?.[1]?.slice(0, EXAMPLE_LENGTH);
+  noteUnits(profile, values);
 }
 
 function fitting(candidates: string[], cells: string): string[] {
   const fits = new Set<string>();
-  for (const { name, implies = [] } of FORMATS) {
-    if (!candidates.includes(name) || fits.has(name) || MISFIT.get(name)!.test(cells)) continue;
-    for (const fit of [name, ...implies]) fits.add(fit);
+  for (const name of candidates) {
+    if (fits.has(name) || MISFIT.get(name)!.test(cells)) continue;
+    for (const fit of IMPLIED.get(name)!) fits.add(fit);
   }
   return candidates.filter((name) => fits.has(name));
 }
 
-/** The narrowest type that holds every value of a column, over all its loads. Without any value there is none. */
-export function inferType(profiles: Profile[]): string | undefined {
-  const vouched = profiles.at(-1)?.type;
-  if (vouched) return vouched;
-  const filled = profiles.filter((profile) => profile.filled);
-  if (filled.length === 0) return undefined;
-  return FORMATS.find(({ name }) => filled.every(({ fits, type }) => !type && fits.includes(name)))?.type ?? 'text';
+/** The cells that fit some format, or nothing if too many do not. */
+function withoutStrays(profile: Profile, values: string): string {
+  const tests = profile.fits.map((name) => MISFIT.get(name)!);
+  let count = profile.strays?.count ?? 0;
+  let first = profile.strays?.first;
+  const kept: string[] = [];
+  for (const cell of values.slice(1, -1).split('\0')) {
+    const framed = `\0${cell}\0`;
+    if (tests.some((misfit) => !misfit.test(framed))) kept.push(cell);
+    else if (++count > MOST_STRAYS) return '';
+    else first ??= cell.slice(0, EXAMPLE_LENGTH);
+  }
+  if (first === undefined || (!profile.filled && count > kept.length)) return '';
+  profile.strays = { count, first };
+  profile.untidy = true;
+  return ['', ...kept, ''].join('\0');
+}
+
+function noteUnits(profile: Profile, values: string): void {
+  const { fits } = profile;
+  if (fits.includes('decimal') || !(fits.includes('point_numeric') || fits.includes('comma_numeric'))) return;
+  const found = values.match(UNITS) ?? [];
+  const hasBare = found.length === 0 || WITHOUT_UNIT.test(values);
+  profile.units = [...new Set([...(profile.units ?? []), ...found, ...(hasBare ? [''] : [])])];
 }

@@ -1,66 +1,137 @@
-import { FileFault, LIMITS } from '../limits.ts';
+import { FileFault } from '../faults.ts';
+import { LIMITS, requireColumnsWithinLimit } from '../limits.ts';
 import type { ReadSettings } from '../settings.ts';
+import { isBlank } from '../table/cells.ts';
+import { findHeading, type Heading, SAMPLE_ROWS, type SampleRow, usualWidth } from '../table/header.ts';
 import { Scanner } from './scanner.ts';
 
 export const SAMPLE_BYTES = 256 * 1024;
-const SAMPLE_RECORDS = 200;
-const DELIMITERS = [',', ';', '\t', '|'];
+/** A spreadsheet may write all of its 16,384 columns. */
+export const MOST_CELLS = 16_385;
+/** In a tie the comma loses, as it is the likeliest to be part of a cell. */
+const DELIMITERS = ['\t', ';', '|', ','];
+const EXCEL_HINT = /^"?sep=([,;\t|])"?[,;]*(?:\r\n?|\n)/i;
 
 export interface Layout {
   delimiter: string;
-  headers: string[];
+  trim: boolean;
+  heading: Heading;
+  /** How many cells a row has. Where that is more than there are labels, the rest are empty. */
+  width: number;
+  /** The header as it was written, to know it if it comes again. */
+  headerBytes: Buffer;
   /** The byte and the line at which the rows start. */
   start: number;
   line: number;
 }
 
-interface SampleRecord {
-  /** Missing if its quotes are broken. */
-  cells: string[] | undefined;
+interface SampleRecord extends SampleRow {
+  isBroken: boolean;
+  start: number;
+  end: number;
   next: number;
   nextLine: number;
 }
 
+interface Attempt {
+  delimiter: string;
+  records: SampleRecord[];
+  heading: Heading;
+}
+
 /** Finds the delimiter and the header in the start of a file. An empty file has none. */
 export function detectLayout(sample: Buffer, isWhole: boolean, settings: ReadSettings): Layout | undefined {
-  const readings = (settings.delimiter ? [settings.delimiter] : DELIMITERS).map((delimiter) => {
-    const records = recordsIn(sample, isWhole, delimiter);
-    return { delimiter, records, score: scoreOf(records) };
-  });
-  const { delimiter, records } = readings.reduce((best, other) => (other.score > best.score ? other : best));
-  const [header] = records;
-  if (!header) {
+  const hint = EXCEL_HINT.exec(sample.toString('latin1', 0, 2000));
+  const given = settings.delimiter ?? hint?.[1];
+  const delimiters = given ? [given] : DELIMITERS.filter((sign) => sign === ',' || sample.includes(sign));
+  const most = SAMPLE_ROWS + Math.max(settings.header_row ?? 0, settings.data_row ?? 0);
+  const attempt = (delimiter: string): Attempt => {
+    const records = recordsIn(sample, isWhole, delimiter, hint?.[0].length ?? 0, most);
+    return { delimiter, records, heading: findHeading(records, records.length > 0 ? settings : { header_row: 0 }) };
+  };
+  const attempts = delimiters.map(attempt);
+  const scores = attempts.length > 1 ? attempts.map(scoreOf) : [0];
+  let best = attempts[scores.indexOf(Math.max(...scores))]!;
+  // In a file of one column, 12,5 and "Doe, Jane" are single cells.
+  if (!given && best.heading.labels.length === 1 && usualWidth(best.heading.data) > 1)
+    best = DELIMITERS.map(attempt).find(({ heading }) => usualWidth(heading.data) === 1) ?? best;
+
+  const { delimiter, records, heading } = best;
+  if (records.length === 0) {
     if (isWhole) return undefined;
     throw new FileFault(`No header line ends within its first ${SAMPLE_BYTES / 1024} kB.`);
   }
-  if (!header.cells) throw new FileFault('Its header has a quote that is not closed properly.');
-  if (header.cells.length > LIMITS.columns)
-    throw new FileFault(`It has more than ${LIMITS.columns} columns, which is the limit.`);
-  if (header.cells.some((cell) => cell.includes('\0'))) {
+  const header = records.find((record) => record === heading.header);
+  refuseOtherContent(records[0]!, header, settings);
+  const before = records[records.length - heading.data.length - 1];
+  const headerBytes = Buffer.from(sample.subarray(header?.start ?? 0, header?.end ?? 0));
+  const width = widthOf(heading);
+  heading.labels = withoutMargin(heading, width);
+  requireColumnsWithinLimit(heading.labels.length);
+  return {
+    delimiter,
+    trim: settings.trim ?? isSpacedOut(headerBytes.toString(), delimiter),
+    heading,
+    width,
+    headerBytes,
+    start: before?.next ?? records[0]!.start,
+    line: before?.nextLine ?? records[0]!.line,
+  };
+}
+
+function refuseOtherContent(first: SampleRecord, header: SampleRecord | undefined, settings: ReadSettings): void {
+  if (first.cells.some((cell) => cell.includes('\0')) || header?.cells.some((cell) => cell.includes('\0'))) {
     throw new FileFault(
       "Its header holds NUL bytes. If it is UTF-16, set the source's `encoding` to utf-16le or utf-16be.",
     );
   }
-  return { delimiter, headers: header.cells.map((cell) => cell.trim()), start: header.next, line: header.nextLine };
+  if (!settings.format && /^\s*(<(!doctype|html|\?xml|table)|\[?\s*\{\s*")/i.test(first.cells[0] ?? ''))
+    throw new FileFault('It holds HTML, XML or JSON, not delimited text. Export it again, or set its `format`.');
+  if (header?.isBroken || (first.isBroken && settings.header_row === undefined))
+    throw new FileFault('Its header has a quote that is not closed properly.');
 }
 
 /** The right delimiter splits the header, and splits most rows into as many cells. */
-function scoreOf(records: SampleRecord[]): number {
-  const width = records[0]?.cells?.length ?? 0;
-  if (width < 2) return width - 1;
-  const agreeing = records.filter(({ cells }) => cells?.length === width).length;
-  return agreeing / records.length + width / 1e6;
+function scoreOf({ heading, records }: Attempt): number {
+  const { labels, data, contrasts, header } = heading;
+  if (labels.length < 2) return 0;
+  const width = widthOf(heading);
+  const agreement = (1 + data.filter(({ cells }) => cells.length === width).length) / (1 + data.length);
+  const evidence = contrasts ? 0.3 : header && header !== records[0] ? -0.3 : 0;
+  return 1 + agreement + evidence + labels.length / 1e6;
 }
 
-function recordsIn(sample: Buffer, isWhole: boolean, delimiter: string): SampleRecord[] {
-  const scanner = new Scanner(delimiter, LIMITS.columns + 1);
+/** The header's width, unless only the header or only the rows end in a delimiter. */
+function widthOf({ labels, data }: Heading): number {
+  const usual = usualWidth(data);
+  const rows = data.filter(({ cells }) => cells.length === usual);
+  if (rows.length <= 0.8 * data.length) return labels.length;
+  if (usual < labels.length) return labels.slice(usual).every(isBlank) ? usual : labels.length;
+  return rows.length > 1 && rows.every(({ cells }) => cells.slice(labels.length).every(isBlank)) ? usual : labels.length;
+}
+
+function withoutMargin({ labels, data }: Heading, width: number): string[] {
+  if (labels.length <= LIMITS.columns) return labels.slice(0, width);
+  const used = [labels, ...data.map(({ cells }) => cells)].map((cells) => cells.findLastIndex((cell) => !isBlank(cell)));
+  return labels.slice(0, Math.max(...used) + 1);
+}
+
+function isSpacedOut(header: string, delimiter: string): boolean {
+  const [, ...rest] = header.split(delimiter);
+  return rest.length > 0 && rest.every((cell) => cell.startsWith(' '));
+}
+
+function recordsIn(sample: Buffer, isWhole: boolean, delimiter: string, from: number, most: number): SampleRecord[] {
+  const scanner = new Scanner(delimiter, MOST_CELLS);
   const records: SampleRecord[] = [];
-  for (let at = 0, line = 1; at < sample.length && records.length < SAMPLE_RECORDS; at = scanner.next) {
-    const scan = scanner.scan(sample, at, isWhole);
-    if (scan !== 'record' && !scanner.skipLine(sample, at, isWhole)) break;
-    line += 1 + scanner.breaks;
-    if (scan === 'record' && scanner.isEmptyFrom(0)) continue;
-    records.push({ cells: scan === 'record' ? scanner.texts(sample) : undefined, next: scanner.next, nextLine: line });
+  for (let at = from, line = from > 0 ? 2 : 1; at < sample.length && records.length < most; at = scanner.next) {
+    const isBroken = scanner.scan(sample, at, isWhole) !== 'record';
+    if (isBroken && !scanner.skipLine(sample, at, isWhole)) break;
+    const { end, next } = scanner;
+    const nextLine = line + 1 + scanner.breaks;
+    const cells = isBroken ? [sample.toString('utf8', at, end)] : scanner.texts(sample);
+    if (!cells.every(isBlank)) records.push({ line, cells, isBroken, start: at, end, next, nextLine });
+    line = nextLine;
   }
   return records;
 }

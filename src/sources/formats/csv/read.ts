@@ -1,9 +1,10 @@
 import { count } from '../../../platform/wording.ts';
 import { type Batch, type RowEncoder, viewOf } from '../../../warehouse/bronze/row-encoder.ts';
 import { type Bytes, peek } from '../bytes.ts';
-import { FileFault, LIMITS, megabytes } from '../limits.ts';
+import { LIMITS, rowTooLong } from '../limits.ts';
 import type { ReadSettings } from '../settings.ts';
-import { detectLayout, type Layout, SAMPLE_BYTES } from './layout.ts';
+import { adoptHeading } from '../table/header.ts';
+import { detectLayout, type Layout, MOST_CELLS, SAMPLE_BYTES } from './layout.ts';
 import { type Scan, Scanner } from './scanner.ts';
 
 const QUOTE_FAULTS: Record<Exclude<Scan, 'record'>, string> = {
@@ -11,6 +12,8 @@ const QUOTE_FAULTS: Record<Exclude<Scan, 'record'>, string> = {
   unclosed: 'A quote is opened and never closed.',
   stray: 'A quote is not closed properly. Inside a quoted cell, a quote must be doubled.',
 };
+
+const TELLING_DELIMITERS = 4;
 
 /** Reads delimited UTF-8 text. Each record ends as a row or as a reject; only empty ones are passed over. */
 export async function* readCsv(text: Bytes, settings: ReadSettings, encoder: RowEncoder): AsyncGenerator<Batch> {
@@ -24,8 +27,10 @@ export async function* readCsv(text: Bytes, settings: ReadSettings, encoder: Row
     let fresh = chunk;
     if (!splitter) {
       const layout = detectLayout(head, head.length < SAMPLE_BYTES, settings);
-      if (!layout) return;
-      encoder.fields = layout.headers.map((label) => ({ label }));
+      if (!layout) return void encoder.notes.push('It is empty.');
+      encoder.clues.delimiter = encoder.detected.delimiter = layout.delimiter;
+      if (layout.trim) encoder.detected.trim = true;
+      adoptHeading(layout.heading, settings, encoder);
       splitter = new Splitter(layout, encoder);
       fresh = chunk.subarray(layout.start);
     }
@@ -47,35 +52,40 @@ class Splitter {
   readonly #encoder: RowEncoder;
   readonly #scanner: Scanner;
   readonly #lookahead: Scanner;
-  readonly #width: number;
+  readonly #layout: Layout;
   #line: number;
 
-  constructor({ delimiter, headers, line }: Layout, encoder: RowEncoder) {
+  constructor(layout: Layout, encoder: RowEncoder) {
     this.#encoder = encoder;
-    this.#scanner = new Scanner(delimiter, LIMITS.columns + 1);
-    this.#lookahead = new Scanner(delimiter, 0);
-    this.#width = headers.length;
-    this.#line = line;
+    this.#scanner = new Scanner(layout.delimiter, MOST_CELLS);
+    this.#lookahead = new Scanner(layout.delimiter, 0);
+    this.#layout = layout;
+    this.#line = layout.line;
   }
 
   /** Takes all whole records from `bytes`, and returns the rest. */
   split(bytes: Buffer, isLast: boolean): Buffer {
     const scanner = this.#scanner;
     const view = viewOf(bytes);
+    const { width, trim, headerBytes } = this.#layout;
+    const columns = this.#encoder.fields.length;
     const hasNul = bytes.includes(0);
     let at = 0;
     while (at < bytes.length) {
       const scan = scanner.scan(bytes, at, isLast);
       if (scan === 'incomplete' && bytes.length - at <= LIMITS.rowBytes) break;
-      if (scan !== 'record' || (scanner.cells !== this.#width && this.#swallowedRows(bytes, at))) {
+      if (scan !== 'record' || (scanner.breaks > 0 && this.#swallowedRows(bytes, at))) {
         if (!this.#rejectLine(bytes, at, isLast, QUOTE_FAULTS[scan === 'record' ? 'stray' : scan])) break;
-      } else if (scanner.isEmptyFrom(0)) {
+      } else if (scanner.isBlankFrom(0, bytes)) {
         // Nothing is in it to lose.
-      } else if (scanner.cells !== this.#width) {
-        this.#reject(bytes, at, `It has ${count(scanner.cells, 'field')}, but the header has ${this.#width}.`);
+      } else if ((scanner.cells !== width || width !== columns) && !this.#fillsColumns(bytes)) {
+        this.#reject(bytes, at, `It has ${count(scanner.cells, 'field')}, but the header has ${columns}.`);
+      } else if (columns > 1 && this.#repeats(headerBytes, bytes, at)) {
+        this.#reject(bytes, at, 'It repeats the header.');
       } else if (hasNul && bytes.subarray(at, scanner.end).includes(0)) {
         this.#reject(bytes, at, 'It holds a NUL byte, which Postgres cannot store.');
       } else {
+        if (trim) scanner.trim(bytes);
         scanner.unescape(bytes);
         this.#encoder.addSlices(this.#line, bytes, view, scanner.bounds);
       }
@@ -85,13 +95,35 @@ class Splitter {
     return bytes.subarray(at);
   }
 
-  /** Whether a record of several lines and the wrong width is really a stray quote, followed by a good row. */
+  /** Where rows end in delimiters that the header lacks, or the reverse, both lengths are right. */
+  #fillsColumns(bytes: Buffer): boolean {
+    const scanner = this.#scanner;
+    const { width, heading } = this.#layout;
+    const columns = this.#encoder.fields.length;
+    if (scanner.cells === columns) return !scanner.isBlankFrom(columns - 1, bytes);
+    return (scanner.cells === width || scanner.cells === heading.header?.cells.length) && scanner.isBlankFrom(columns, bytes);
+  }
+
+  #repeats(header: Buffer, bytes: Buffer, at: number): boolean {
+    const { end } = this.#scanner;
+    return end - at === header.length && bytes[at + 1] === header[1] && header.compare(bytes, at, end) === 0;
+  }
+
+  /** Whether a record of several lines is really a stray quote, followed by good rows up to the next quote. */
   #swallowedRows(bytes: Buffer, at: number): boolean {
-    if (this.#scanner.breaks === 0) return false;
-    const lookahead = this.#lookahead;
-    const record = bytes.subarray(at, this.#scanner.end);
-    lookahead.skipLine(record, 0, true);
-    return lookahead.scan(record, lookahead.next, true) === 'record' && lookahead.cells === this.#width;
+    const { cells, breaks, end } = this.#scanner;
+    const { width, delimiter } = this.#layout;
+    if (cells !== width) {
+      const lookahead = this.#lookahead;
+      const record = bytes.subarray(at, end);
+      lookahead.skipLine(record, 0, true);
+      return lookahead.scan(record, lookahead.next, true) === 'record' && lookahead.cells === width;
+    }
+    // It is well formed, so only strong evidence counts: every line is a whole row, and starts as the first does.
+    if (breaks * (width - 1) < TELLING_DELIMITERS) return false;
+    const lines = bytes.toString('utf8', at, end).split(/\r\n?|\n/);
+    const start = (line: string): boolean => /^"?\d/.test(line);
+    return lines.every((line) => line.split(delimiter).length === width && start(line) === start(lines[0]!));
   }
 
   /** A broken quote costs its own line only. Returns false if that line has not all arrived. */
@@ -101,9 +133,7 @@ class Splitter {
       return true;
     }
     if (bytes.length - at <= LIMITS.rowBytes) return false;
-    throw new FileFault(
-      `Line ${this.#line} is longer than ${megabytes(LIMITS.rowBytes)}, which is the limit for a row.`,
-    );
+    throw rowTooLong(this.#line);
   }
 
   #reject(bytes: Buffer, at: number, reason: string): void {

@@ -1,6 +1,7 @@
 const QUOTE = 0x22;
 const LF = 0x0a;
 const CR = 0x0d;
+const TAB = 0x09;
 const SPACE = 0x20;
 
 /**
@@ -85,12 +86,28 @@ export class Scanner {
     return this.#endLine(bytes, at, isLast);
   }
 
-  /** Whether every cell from the `first` on is empty. */
-  isEmptyFrom(first: number): boolean {
-    if (2 * this.cells > this.bounds.length) return false;
-    for (let cell = first; cell < this.cells; cell++)
-      if (this.bounds[2 * cell] !== this.bounds[2 * cell + 1]) return false;
+  /** Whether every cell from the `first` on is empty, or holds only spaces and tabs. */
+  isBlankFrom(first: number, bytes: Buffer): boolean {
+    const { bounds } = this;
+    if (2 * this.cells > bounds.length) return false;
+    for (let cell = first; cell < this.cells; cell++) {
+      for (let at = bounds[2 * cell]!; at < bounds[2 * cell + 1]!; at++)
+        if (bytes[at] !== SPACE && bytes[at] !== TAB) return false;
+    }
     return true;
+  }
+
+  /** Moves the bounds of unquoted cells past the spaces around them. */
+  trim(bytes: Buffer): void {
+    const { bounds } = this;
+    for (let index = 0; index < 2 * this.cells; index += 2) {
+      let [from, to] = [bounds[index]!, bounds[index + 1]!];
+      if (bytes[from - 1] === QUOTE) continue;
+      while (from < to && bytes[from] === SPACE) from++;
+      while (from < to && bytes[to - 1] === SPACE) to--;
+      bounds[index] = from;
+      bounds[index + 1] = to;
+    }
   }
 
   /** Turns each `""` into `"`, in place, which spoils the record's raw text. */

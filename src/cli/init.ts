@@ -1,0 +1,22 @@
+import { writeFile } from 'node:fs/promises';
+import path from 'node:path';
+import { codeOf, CupelError } from '../platform/errors.ts';
+import { count } from '../platform/wording.ts';
+import { draftProject } from '../projects/draft/draft.ts';
+import { PROJECT_FILES } from '../projects/load.ts';
+import { pathError } from '../sources/files/paths.ts';
+import type { ReadSettings } from '../sources/formats/settings.ts';
+import { EXIT } from './exit.ts';
+import { printable } from './terminal.ts';
+
+export async function initCommand(given: string, { encoding }: Pick<ReadSettings, 'encoding'>): Promise<number> {
+  const folder = path.resolve(given);
+  const file = path.join(folder, PROJECT_FILES[0]!);
+  const { yaml, tables, notes } = await draftProject(folder, encoding ? { encoding } : {});
+  await writeFile(file, yaml, { flag: 'wx' }).catch((error: unknown) => {
+    throw codeOf(error) === 'ENOENT' ? pathError(folder, error) : new CupelError('unreadable_file', `Cannot write ${file} (${codeOf(error)}).`);
+  });
+  for (const note of notes) console.log(printable(note));
+  console.log(`Wrote ${file}, with ${count(tables, 'table')}. Check its keys and references, then: cupel run ${given}`);
+  return EXIT.succeeded;
+}

@@ -1,0 +1,125 @@
+import type { Reader } from '../../warehouse/bronze/row-encoder.ts';
+import { type Bytes, unpack } from '../formats/bytes.ts';
+import { FileFault, naming } from '../formats/faults.ts';
+import { dataAmong, fileReader, stemOf } from '../formats/read-file.ts';
+import type { ReadSettings } from '../formats/settings.ts';
+import { type Seekable, spool } from '../formats/spool.ts';
+import { byName, IGNORED, type StoredFile } from './store.ts';
+
+/** What becomes one load: a file, a file in a zip, or a sheet. Inside a file, its path goes on as if that were a folder. */
+export interface Part extends StoredFile {
+  /** The path of the stored file that holds it. */
+  container: string;
+  /** Its path below any dated folder, without a sheet. */
+  name: string;
+  /** What a stream of its own is named after. */
+  stem: string;
+  sheet?: string;
+}
+
+export function wholeFile(file: StoredFile): Part {
+  const name = file.folder ? file.path.slice(file.folder.path.length + 1) : file.path;
+  return { ...file, container: file.path, name, stem: stemOf(name) };
+}
+
+export function isZip({ name }: Part): boolean {
+  return /\.zip(\.gz)?$/i.test(name);
+}
+
+export function isWorkbook({ name }: Part): boolean {
+  return /\.xls[xm](\.gz)?$/i.test(name);
+}
+
+export function settingsFor({ sheet }: Part, settings: ReadSettings): ReadSettings {
+  return sheet === undefined ? settings : { ...settings, sheet };
+}
+
+export function partReader(part: Part, settings: ReadSettings, open: () => Bytes = () => part.open()): Reader {
+  return fileReader(part.path, open, {
+    ...(part.sheet !== undefined && { format: 'xlsx' }),
+    ...settingsFor(part, settings),
+  });
+}
+
+/** Looks inside zips and workbooks, and keeps them open while their parts may be read. */
+export class Unpacker {
+  readonly #opened: Seekable[] = [];
+
+  /** All the files in a zip. */
+  async members(zip: Part): Promise<Part[]> {
+    const { zipEntries } = await import('../formats/zip.ts');
+    const entries = await this.#inspect(zip, async (file) => ({ found: await zipEntries(file), keep: true }));
+    const members = entries
+      .filter(({ name }) => !name.split('/').some((segment) => IGNORED.test(segment)))
+      .toSorted((a, b) => byName(a.name, b.name));
+    const twin = members.find(({ name }, index) => name === members[index - 1]?.name);
+    if (twin) throw naming(zip.path, new FileFault(`It holds two files called ${twin.name}.`));
+    const isAlone = dataAmong(members, ({ name }) => name).length === 1;
+    return members.map((entry) => {
+      const path = `${zip.path}/${entry.name}`;
+      // Zipping a folder puts its name before every file's.
+      const own = stemOf(entry.name.startsWith(`${zip.stem}/`) ? entry.name.slice(zip.stem.length + 1) : entry.name);
+      return {
+        path,
+        size: entry.size,
+        folder: zip.folder,
+        container: zip.container,
+        name: `${zip.name}/${entry.name}`,
+        stem: isAlone ? zip.stem : `${zip.stem}/${own}`,
+        async *open() {
+          try {
+            yield* entry.open();
+          } catch (error) {
+            throw naming(path, error);
+          }
+        },
+      };
+    });
+  }
+
+  /** The sheets of a workbook that hold anything. An only sheet keeps the workbook's path, whatever it is called. */
+  async sheets(book: Part): Promise<Part[]> {
+    if (!isWorkbook(book) || book.size === 0) return [book];
+    const { openWorkbook } = await import('../formats/xlsx/workbook.ts');
+    return this.#inspect(book, async (file) => {
+      const { sheets } = await openWorkbook(file);
+      // One that had to be fetched is not fetched again for each sheet.
+      const keep = sheets.length > 1 && !book.seek;
+      const open = (): Bytes => (keep ? file.read() : book.open());
+      const parts = sheets.map(({ name: sheet }) =>
+        sheets.length === 1
+          ? { ...book, sheet }
+          : { ...book, sheet, open, path: `${book.path}/${sheet}`, stem: `${book.stem}/${sheet}` },
+      );
+      return { found: parts.length > 0 ? parts : [book], keep };
+    });
+  }
+
+  /** Each table among the files. */
+  async tables(files: StoredFile[], sheet: string | undefined): Promise<Part[]> {
+    const parts: Part[] = [];
+    for (const file of dataAmong(files.map(wholeFile), ({ name }) => name)) {
+      for (const member of isZip(file) ? dataAmong(await this.members(file), ({ name }) => name) : [file])
+        parts.push(...((sheet ?? '*') === '*' ? await this.sheets(member) : [member]));
+    }
+    return parts;
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.#opened.splice(0).map((file) => file.close()));
+  }
+
+  async #inspect<Found>(part: Part, look: (file: Seekable) => Promise<{ found: Found; keep: boolean }>): Promise<Found> {
+    let file: Seekable | undefined;
+    try {
+      file = await (part.seek && !/\.gz$/i.test(part.name) ? part.seek() : spool(unpack(part.open())));
+      const { found, keep } = await look(file);
+      if (keep) this.#opened.push(file);
+      else await file.close();
+      return found;
+    } catch (error) {
+      await file?.close();
+      throw naming(part.path, error);
+    }
+  }
+}

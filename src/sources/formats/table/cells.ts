@@ -1,0 +1,33 @@
+// Rough looks at single cells, good enough to tell a header or a footer from data. Types are decided elsewhere.
+import { SPELLED_DATE } from '../../../warehouse/values/calendar.ts';
+import { NULL_MARKER } from '../../../warehouse/values/formats.ts';
+import { UNIT } from '../../../warehouse/values/numerals.ts';
+
+const VALUE = new RegExp(`^[-−+( ]*(?:${UNIT})?[-−( ]*\\d[-−+\\d.,:/'’\\s)TZeE]*(?:${UNIT}|[AP]M)?\\)?$|^(?:${SPELLED_DATE})`);
+const NO_VALUE = new RegExp(`^(?:${NULL_MARKER}|#.*[!?]|true|false)$`, 'i');
+const MEASURE = new RegExp(
+  `^(?:${UNIT}|[([].{1,20}[)\\]]|[kcmµ]?[gml]|t|lbs?|oz|ft|in|mi|m?s|min|h|days?|°[CF]?|[kM]?Wh?|pcs|units?|m/s|km/h)$`,
+);
+const LONGEST_VALUE = 50;
+
+export function isBlank(cell: string | null | undefined): boolean {
+  return !cell || cell.trim() === '';
+}
+
+/** Whether it looks like a number, a date or a time. */
+export function isValue(cell: string): boolean {
+  return cell.length <= LONGEST_VALUE && VALUE.test(cell.trim());
+}
+
+export function isWord(cell: string): boolean {
+  return !isValue(cell) && !NO_VALUE.test(cell.trim());
+}
+
+export function isUnit(cell: string): boolean {
+  return !isValue(cell) && MEASURE.test(cell.trim());
+}
+
+/** Tells numbers from dates. */
+export function shapeOf(cell = ''): 'date' | 'other' {
+  return /\d[-/:]\d|\d\.\d+\.\d{4}|[A-Za-z]{3}[-, ]+\d/.test(cell) ? 'date' : 'other';
+}

@@ -1,0 +1,96 @@
+import path from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import { FileFault, refuseOldWorkbook } from '../faults.ts';
+import type { Seekable } from '../spool.ts';
+import { zipEntries, type ZipEntry } from '../zip.ts';
+import { readXml, unescaped, walkXml } from './xml.ts';
+
+export interface Sheet {
+  name: string;
+  entry: ZipEntry;
+}
+
+export interface Workbook {
+  /** Those that hold any value, in order. */
+  sheets: Sheet[];
+  /** Whether its days count from 1904, as on old Macs. */
+  from1904: boolean;
+  strings: ZipEntry | undefined;
+  styles: ZipEntry | undefined;
+}
+
+export async function openWorkbook(file: Seekable): Promise<Workbook> {
+  refuseOldWorkbook(await buffer(file.read(0, 4)));
+  const entries = new Map((await zipEntries(file)).map((entry) => [entry.name.toLowerCase(), entry]));
+  const relations = async (part: string): Promise<{ id?: string; type: string; entry?: ZipEntry }[]> => {
+    const folder = path.posix.dirname(`/${part}`);
+    const find = (target: string): ZipEntry | undefined => entries.get(path.posix.resolve(folder, target).slice(1).toLowerCase());
+    const found: Awaited<ReturnType<typeof relations>> = [];
+    await readXml(find(`_rels/${path.posix.basename(part)}.rels`), {
+      open(_name, { Id: id, Type: type, Target: target }) {
+        if (type && target) found.push({ id, type: path.posix.basename(type), entry: find(target) });
+      },
+    });
+    return found;
+  };
+
+  const main = (await relations('')).find(({ type }) => type === 'officeDocument')?.entry;
+  if (!main?.name.endsWith('.xml'))
+    throw new FileFault('It is a zip, but not an xlsx workbook. Save it as .xlsx or, if it is an archive, name it .zip. A zip inside a zip must be unpacked.');
+  const parts = await relations(main.name);
+  const listed: Sheet[] = [];
+  let from1904 = false;
+  await readXml(main, {
+    open(name, attributes) {
+      if (name === 'workbookPr') from1904 ||= attributes.date1904 === '1' || attributes.date1904 === 'true';
+      if (name !== 'sheet') return;
+      const id = Object.entries(attributes).find(([key]) => key.endsWith(':id'))?.[1];
+      const part = parts.find((other) => other.id === id);
+      if (part && part.type !== 'worksheet') return;
+      if (!part?.entry) throw new FileFault(`It is damaged xlsx: its sheet ${attributes.name} is missing.`);
+      listed.push({ name: unescaped(attributes.name ?? ''), entry: part.entry });
+    },
+  });
+  const sheets: Sheet[] = [];
+  for (const sheet of listed) if (await holdsValue(sheet)) sheets.push(sheet);
+  const partOf = (wanted: string): ZipEntry | undefined => parts.find(({ type }) => type === wanted)?.entry;
+  return { sheets, from1904, strings: partOf('sharedStrings'), styles: partOf('styles') };
+}
+
+async function holdsValue({ entry }: Sheet): Promise<boolean> {
+  let found = false;
+  for await (const _chunk of walkXml(entry, { open: (name) => (found ||= name === 'v' || name === 'is') })) if (found) break;
+  return found;
+}
+
+/** The texts that cells refer to by number. They are kept as bytes, since a million strings would crowd the heap. */
+export async function readSharedStrings({ strings }: Workbook): Promise<(index: number) => string> {
+  let bytes = Buffer.allocUnsafe(1 << 16);
+  const ends = [0];
+  let text = '';
+  let isText = false;
+  let isPhonetic = false;
+  await readXml(strings, {
+    open(name) {
+      isText = name === 't' && !isPhonetic;
+      isPhonetic ||= name === 'rPh';
+    },
+    text(more) {
+      if (isText) text += more;
+    },
+    close(name) {
+      isText = false;
+      if (name === 'rPh') isPhonetic = false;
+      if (name !== 'si') return;
+      const end = ends.at(-1)!;
+      const needed = end + 3 * text.length;
+      if (needed > bytes.length) bytes = Buffer.concat([bytes], Math.ceil(1.5 * needed));
+      ends.push(end + bytes.write(unescaped(text), end));
+      text = '';
+    },
+  });
+  return (index) => {
+    if (ends[index + 1] === undefined) throw new Error('a cell refers to a text that is not there');
+    return bytes.toString('utf8', ends[index], ends[index + 1]);
+  };
+}

@@ -1,0 +1,24 @@
+import { type Batch, ROW_PREFIX } from './row-encoder.ts';
+
+export interface DecodedRow {
+  /** Where it starts in the batch's bytes. */
+  start: number;
+  line: number;
+  cells: (string | null)[];
+}
+
+/** A batch's rows as text again, from the `first` on. */
+export function* rowsOf({ rows, count, fields }: Batch, first = 0): Generator<DecodedRow> {
+  for (let row = 0, at = 0; row < count; row++) {
+    const start = at;
+    const cells: (string | null)[] = [];
+    at += ROW_PREFIX;
+    for (let column = 0; column < fields.length; column++) {
+      const length = rows.readInt32BE(at);
+      at += 4;
+      if (row >= first) cells.push(length < 0 ? null : rows.toString('utf8', at, at + length));
+      at += Math.max(length, 0);
+    }
+    if (row >= first) yield { start, line: rows.readInt32BE(start + ROW_PREFIX - 4), cells };
+  }
+}

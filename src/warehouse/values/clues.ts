@@ -1,0 +1,67 @@
+import { formatNamed } from './formats.ts';
+import { RIVALS, type Notation } from './notations.ts';
+import type { Mark } from './numerals.ts';
+import type { Profile } from './profile.ts';
+
+/** What a file's reader knows that bears on its values. */
+export interface Clues {
+  decimal?: Mark | undefined;
+  date_order?: 'dmy' | 'mdy' | undefined;
+  delimiter?: string | undefined;
+  /** The labels of the columns with fractions that were stored as numbers. Missing if any column may be one. */
+  native?: ReadonlySet<string> | undefined;
+}
+
+/** None if Postgres reads the column as it is, and two if it can be read in rival ways. */
+export function notationsOf({ type, filled, fits }: Profile): Notation[] {
+  if (type || !filled) return [];
+  const formats = fits.map(formatNamed);
+  const first = formats.find((format) => format.type !== 'text')?.notation;
+  if (!first) return [];
+  return formats.some(({ notation }) => notation && notation === RIVALS[first]) ? [first, RIVALS[first]!] : [first];
+}
+
+/** Whether it holds plain decimals, such as 1.234, all of which could be thousands too. */
+export function mayBeThousands({ type, fits, native }: Profile): boolean {
+  return !type && !native && fits.includes('decimal') && fits.includes('comma_numeric') && !fits.includes('whole_numeric');
+}
+
+/** Settles the columns that can be read in two ways, by the settings or else by the load's other columns. */
+export function applyClues(columns: (Profile & { label: string })[], clues: Clues): void {
+  const open = columns.filter(({ type, filled, fits }) => !type && filled && fits.length > 0);
+  for (const column of open) {
+    if (column.fits.includes('whole_numeric')) continue;
+    if (!(clues.native?.has(column.label) ?? column.fits.includes('decimal'))) continue;
+    column.native = true;
+    rule(column, { out: '1.234,56' });
+  }
+
+  const shown = new Set(open.flatMap(markShownBy));
+  const mark = clues.decimal ?? (shown.size === 1 ? [...shown][0] : undefined);
+  for (const column of open) {
+    const notations = notationsOf(column);
+    if (mayBeThousands(column)) {
+      // Between commas, a cell such as "1,2" may be a list: too weak a clue to make 1.234 a thousand times more.
+      if (clues.decimal === ',' || (mark === ',' && clues.delimiter !== ',')) rule(column, { out: '1,234.56' });
+      else if (mark === '.') rule(column, { out: '1.234,56' });
+      else if (shown.has(',') || clues.delimiter === ';') column.fits = column.fits.filter((name) => name !== 'decimal');
+    } else if (notations.length === 2 && notations.includes('1,234.56')) {
+      if (mark) rule(column, { out: mark === '.' ? '1.234,56' : '1,234.56' });
+    } else if (notations.length === 2 && clues.date_order) {
+      rule(column, { out: clues.date_order === 'dmy' ? 'MM/DD/YYYY' : 'DD/MM/YYYY' });
+    }
+  }
+}
+
+function markShownBy(column: Profile): Mark[] {
+  const { fits, native, strays } = column;
+  const [point, comma] = [fits.includes('point_numeric'), fits.includes('comma_numeric')];
+  if (point === comma || strays || fits.includes('code') || (native && fits.includes('decimal'))) return [];
+  return [point ? '.' : ','];
+}
+
+function rule(column: Profile, { out }: { out: Notation }): void {
+  const isOut = (name: string): boolean =>
+    formatNamed(name).notation === out || (out === '1,234.56' && name === 'decimal');
+  column.fits = column.fits.filter((name) => !isOut(name));
+}

@@ -1,0 +1,177 @@
+import { unique } from '../../platform/collections.ts';
+import { count } from '../../platform/wording.ts';
+import { mayBeThousands, notationsOf } from './clues.ts';
+import { formatNamed, FORMATS, isDateType, isNumberType, widensTo } from './formats.ts';
+import { isNumberNotation, type Notation, parseFormat, RIVALS } from './notations.ts';
+import type { Profile, Reading } from './profile.ts';
+
+/** A column's type, and the reading for any later load that decides nothing itself. */
+export interface ValuePin extends Reading {
+  /** Missing while the column has never held a value. */
+  type?: string | undefined;
+  /** It is text only until something shows how to read it. */
+  undecided?: boolean;
+}
+
+/** What is known of a column besides its cells. */
+export interface Known {
+  /** Declared. */
+  type?: string | undefined;
+  format?: string | undefined;
+  /** From its last publish. */
+  pinned?: ValuePin | undefined;
+}
+
+/** Why a column's cells were not read as they seem to be meant, and the setting that would settle it. */
+export interface Doubt {
+  /** Which of the profiles raised it. */
+  index: number;
+  message: string;
+  /** The column has a type, so that it cannot be built without a guess. */
+  blocks: boolean;
+}
+
+export interface Decision {
+  pin: ValuePin;
+  /** One for each profile. */
+  readings: Reading[];
+  doubt: Doubt | undefined;
+}
+
+const TYPES = unique(['text', ...FORMATS.map(({ type }) => type)]);
+
+/** Decides a column's type, and how to read each of its loads, from their profiles. */
+export function decideColumn(profiles: Profile[], { type: declared, format, pinned }: Known = {}): Decision {
+  const stated = format === undefined ? undefined : parseFormat(format);
+  const own = profiles.map(notationsOf);
+  const decided = unique(own.flatMap((some) => (some.length === 1 && RIVALS[some[0]!] ? some : [])));
+  const custom: Reading = {
+    notation: stated?.notation ?? (decided.length === 0 ? pinned?.notation : decided[1] ? undefined : decided[0]),
+    unit: stated?.unit ?? pinned?.unit ?? profiles.flatMap(signsOf)[0],
+  };
+
+  const isCustomary = (notation: Notation | undefined): boolean => notation === (pinned?.notation ?? notation);
+  const undecided: number[] = [];
+  const readings = profiles.map((profile, index): Reading => {
+    const notations = own[index]!;
+    const unit = custom.unit === '%' || signsOf(profile).length > 0 || !isTidy(profile) ? custom.unit : undefined;
+    if (profile.type || (profile.native && profile.fits.includes('decimal'))) return {};
+    if (stated) return { notation: stated.notation, unit };
+    if (notations.length === 2) {
+      const { notation } = custom;
+      if (notation && notations.includes(notation) && isCustomary(notation)) return { notation, unit };
+      undecided.push(index);
+      return {};
+    }
+    if (mayBeThousands(profile) && custom.notation === '1.234,56') undecided.push(index);
+    if (notations[0] && !(notations[0] === '1 234' && profile.strays)) return { notation: notations[0], unit };
+    if (isTidy(profile)) return {};
+    return { notation: custom.notation ?? (unit ? '1 234' : notations[0]), unit };
+  });
+
+  const isMixed = hasMixedUnits(profiles);
+  let inferred = undecided.length > 0 || isMixed ? 'text' : commonType(profiles, readings);
+  if (stated && format && !suits(stated.notation, inferred)) inferred = typeOfFormat(stated.notation, format);
+  const isFree = profiles.at(-1)?.type || pinned?.undecided || (stated && !suits(stated.notation, pinned?.type));
+  const kept = isFree ? undefined : pinned?.type;
+  // A type, once inferred, changes only to a wider one. Values that do not fit it fail their cast.
+  const type = declared ?? (kept && !(inferred && widensTo(kept, inferred)) ? kept : inferred);
+  const doubt = declared === 'text' || stated ? undefined : findDoubt(profiles, undecided, type ?? 'text', isMixed);
+  return { readings, doubt, pin: { type, ...custom, ...(undecided.length > 0 && !kept && !declared && { undecided: true }) } };
+}
+
+function isTidy({ fits, strays }: Profile): boolean {
+  return fits.length > 0 && !strays;
+}
+
+function signsOf({ units = [], fits }: Profile): string[] {
+  return fits.length > 0 ? units.filter(Boolean) : [];
+}
+
+/** Dropping the signs of $5 and €5 would lose what tells them apart, and a 5 beside 5% may mean either. */
+function hasMixedUnits(profiles: Profile[]): boolean {
+  const signs = unique(profiles.flatMap(signsOf));
+  const hasBare = profiles.some(({ filled, units, native }) => filled && !native && (units ?? ['']).includes(''));
+  return signs.length > 1 || (signs[0] === '%' && hasBare);
+}
+
+/** The narrowest type that holds every value. A source that knows its types has the last word. */
+function commonType(profiles: Profile[], readings: Reading[]): string | undefined {
+  const vouched = profiles.at(-1)?.type;
+  if (vouched || !profiles.some(({ filled }) => filled)) return vouched;
+  const holds = (type: string) => (profile: Profile, index: number) => {
+    if (!profile.filled) return true;
+    if (profile.type) return widensTo(profile.type, type);
+    const { notation } = readings[index]!;
+    const formats = profile.strays ? [] : profile.fits.map(formatNamed);
+    return formats.some((format) =>
+      type === 'text'
+        ? format.type === type && !format.notation
+        : widensTo(format.type, type) && (!format.notation || format.notation === notation),
+    );
+  };
+  return TYPES.find((type) => profiles.every(holds(type))) ?? 'text';
+}
+
+/** Whether text in a notation can be read as a type. */
+export function suits(notation: Notation, type = ''): boolean {
+  if (notation === 'yes/no') return type === 'boolean';
+  return isNumberNotation(notation) ? isNumberType(type) : isDateType(type);
+}
+
+function typeOfFormat(notation: Notation, format: string): string {
+  if (notation === 'yes/no') return 'boolean';
+  return isNumberNotation(notation) ? 'numeric' : /[ T]h/i.test(format) ? 'timestamp' : 'date';
+}
+
+function findDoubt(profiles: Profile[], undecided: number[], type: string, isMixed: boolean): Doubt | undefined {
+  const isText = type === 'text';
+  for (const [index, profile] of profiles.entries()) {
+    const { fits, strays, filled } = profile;
+    if (profile.type || !filled || fits.length === 0) continue;
+    const doubt = (message: string): Doubt => ({ index, message, blocks: !isText });
+    const example = JSON.stringify(profile.example);
+    const seems = formatNamed(fits[0]!).type;
+
+    if (undecided.includes(index) && isNumberType(seems) && (isText || isNumberType(type))) {
+      return doubt(
+        `Nothing shows whether ${example} has decimals or thousands. Set the source's \`decimal\` to "." or ",", ` +
+          'or give the column a `format`: "1,234.56" or "1.234,56".',
+      );
+    }
+    if (undecided.includes(index) && isDateType(seems) && (isText || isDateType(type))) {
+      return doubt(
+        `Nothing in the column shows whether ${example} has its day or its month first. Give it a \`format\`, ` +
+          "DD/MM/YYYY or MM/DD/YYYY, or set the source's `date_order` to dmy or mdy.",
+      );
+    }
+    if (fits[0] === 'short_year' && (isText || isDateType(type)))
+      return doubt(`${example} has a year of two digits. Give the column a \`format\`, such as DD/MM/YY or MM/DD/YY.`);
+    if (isText && isMixed && signsOf(profile).length > 0) {
+      const units = unique(profiles.flatMap(({ units: some = [''] }) => some)).map((unit) => unit || 'none');
+      return doubt(`Its numbers have different units (${units.join(', ')}). Declare its \`type\` as text to keep them.`);
+    }
+    // Digits that are no number have a leading zero, which is reason enough.
+    if (isText && strays && seems !== 'text' && !/^\+?\d+$/.test(strays.first)) {
+      return doubt(
+        `It would be ${seems} but for ${count(strays.count, 'cell')}, such as ${JSON.stringify(strays.first)}. ` +
+          `Declare its \`type\`: as ${seems} to have such cells flagged, or as text.`,
+      );
+    }
+  }
+  return undefined;
+}
+
+/** The `format` that would declare a reading. */
+export function formatOf({ notation, unit = '' }: Reading): string | undefined {
+  if (!isNumberNotation(notation)) return notation;
+  return unit === '%' ? `${notation}%` : `${unit} ${notation}`.trim();
+}
+
+/** One load's column as a preview shows it. */
+export function describeValues(profile: Profile): { type: string; format?: string; note?: string } {
+  const { pin, readings, doubt } = decideColumn([profile]);
+  const { type = 'text' } = pin;
+  const format = type === 'text' ? undefined : formatOf(readings[0]!);
+  return { type, ...(format && { format }), ...(doubt && { note: doubt.message }) };
+}
