@@ -14,7 +14,9 @@ export async function initCommand(given: string, { encoding }: Pick<ReadSettings
   const file = path.join(folder, PROJECT_FILES[0]!);
   const { yaml, tables, notes } = await draftProject(folder, encoding ? { encoding } : {});
   await writeFile(file, yaml, { flag: 'wx' }).catch((error: unknown) => {
-    throw codeOf(error) === 'ENOENT' ? pathError(folder, error) : new CupelError('unreadable_file', `Cannot write ${file} (${codeOf(error)}).`);
+    throw codeOf(error) === 'ENOENT'
+      ? pathError(folder, error)
+      : new CupelError('unreadable_file', `Cannot write ${file} (${codeOf(error)}).`);
   });
   for (const note of notes) console.log(printable(note));
   console.log(`Wrote ${file}, with ${count(tables, 'table')}. Check its keys and references, then: cupel run ${given}`);

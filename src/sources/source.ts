@@ -46,7 +46,10 @@ export const StreamPreview = Closed(
     table: Type.String({ description: 'What it becomes if no table is declared for it.' }),
     files: Type.Optional(Type.Array(Type.String())),
     detected: Type.Optional(
-      Type.Object({}, { additionalProperties: true, description: 'How its last file is read. Each is a stream setting.' }),
+      Type.Object(
+        {},
+        { additionalProperties: true, description: 'How its last file is read. Each is a stream setting.' },
+      ),
     ),
     notes: Type.Optional(Type.Array(Type.String())),
     columns: Type.Array(

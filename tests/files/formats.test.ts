@@ -12,7 +12,10 @@ describe('JSON', () => {
   const records = ['{"id":9007199254740993,"a":{"b":"x]\\"}"},"tags":[1.10]}', '{"id":2,"price":0.10}'];
   const expected = {
     labels: ['id', 'a.b', 'tags', 'price'],
-    rows: [['9007199254740993', 'x]"}', '[1.10]', null], ['2', null, null, '0.10']],
+    rows: [
+      ['9007199254740993', 'x]"}', '[1.10]', null],
+      ['2', null, null, '0.10'],
+    ],
     rejects: [],
   };
 
@@ -22,7 +25,11 @@ describe('JSON', () => {
     ['a.json', records.join('\n'), {}],
     ['a.jsonl', `[\n  ${records.join(',\n  ')}\n]\n`, {}],
     ['a.json', records.join('\n').replaceAll('{', '{\n'), {}],
-    ['a.json', `{"items":[0],"result":{"note":"items","items":[${records.join()}]},"next":null}`, { records: '$.result.items' }],
+    [
+      'a.json',
+      `{"items":[0],"result":{"note":"items","items":[${records.join()}]},"next":null}`,
+      { records: '$.result.items' },
+    ],
   ])('reads %s exactly (%#)', async (name, text, settings) => {
     expect(await read(name, text, settings)).toMatchObject(expected);
   });
@@ -42,13 +49,18 @@ describe('JSON', () => {
       [3, expect.stringContaining('100 levels')],
       [4, expect.stringContaining('Duplicate key')],
     ]);
-    expect(await read('a.json', '[{"n":1},\n{"n":tru},\n{"n":3}]')).toMatchObject({ lines: [1, 3], rejects: [{ line: 2, raw: '{"n":tru}' }] });
+    expect(await read('a.json', '[{"n":1},\n{"n":tru},\n{"n":3}]')).toMatchObject({
+      lines: [1, 3],
+      rejects: [{ line: 2, raw: '{"n":tru}' }],
+    });
   });
 
   it('refuses a cut document, and points at a list inside a single record', async () => {
     await expect(read('a.json', '[{"n":1},{"n":2}')).rejects.toThrow(/a\.json.*never closed/);
     await expect(read('a.json', '{"data":[]}', { records: 'rows' })).rejects.toThrow('no list at rows');
-    expect((await read('a.json', '{"data":[{"n":1},{"n":2}]}')).notes).toEqual([expect.stringContaining('`records` to data')]);
+    expect((await read('a.json', '{"data":[{"n":1},{"n":2}]}')).notes).toEqual([
+      expect.stringContaining('`records` to data'),
+    ]);
   });
 });
 
@@ -78,11 +90,24 @@ describe('xlsx', () => {
   });
 
   it('finds a table among titles and totals, and keeps what is beside it', async () => {
-    const sheet = [[], [null, 'Report'], [], [null, 'city', 'kg', 'text'], [null, 'Lima', 1.234, '0,5'], [null, 'Oslo', 2, '1,5', 'check'], [null, 'Total', 3.234]];
+    const sheet = [
+      [],
+      [null, 'Report'],
+      [],
+      [null, 'city', 'kg', 'text'],
+      [null, 'Lima', 1.234, '0,5'],
+      [null, 'Oslo', 2, '1,5', 'check'],
+      [null, 'Total', 3.234],
+    ];
     const files = await source({ 'a.xlsx': workbook({ Data: sheet, Empty: [] }) });
     await files.succeeds();
-    expect(await files.table()).toEqual([['Lima', '1.234', '0.5', null], ['Oslo', '2', '1.5', 'check']]);
-    expect((await files.discover())[0]).toMatchObject({ detected: { format: 'xlsx', sheet: 'Data', header_row: 4, footer_rows: 1 } });
+    expect(await files.table()).toEqual([
+      ['Lima', '1.234', '0.5', null],
+      ['Oslo', '2', '1.5', 'check'],
+    ]);
+    expect((await files.discover())[0]).toMatchObject({
+      detected: { format: 'xlsx', sheet: 'Data', header_row: 4, footer_rows: 1 },
+    });
   });
 
   it('makes a stream of each sheet, which keeps its name when sheets come and go', async () => {
@@ -108,11 +133,24 @@ describe('xlsx', () => {
 
 describe('Parquet', () => {
   it('keeps decimals, large integers and microseconds exact', async () => {
-    const column = (name, data, element) => ({ name, data, element: { name, repetition_type: 'OPTIONAL', ...element } });
+    const column = (name, data, element) => ({
+      name,
+      data,
+      element: { name, repetition_type: 'OPTIONAL', ...element },
+    });
     const columns = [
-      column('price', [1_234_567_890_123_456_789n, -5n], { type: 'FIXED_LEN_BYTE_ARRAY', type_length: 16, converted_type: 'DECIMAL', scale: 2, precision: 30 }),
+      column('price', [1_234_567_890_123_456_789n, -5n], {
+        type: 'FIXED_LEN_BYTE_ARRAY',
+        type_length: 16,
+        converted_type: 'DECIMAL',
+        scale: 2,
+        precision: 30,
+      }),
       column('id', [9_007_199_254_740_993n, null], { type: 'INT64' }),
-      column('at', [1_767_607_200_000_001n, -1n], { type: 'INT64', logical_type: { type: 'TIMESTAMP', unit: 'MICROS', isAdjustedToUTC: false } }),
+      column('at', [1_767_607_200_000_001n, -1n], {
+        type: 'INT64',
+        logical_type: { type: 'TIMESTAMP', unit: 'MICROS', isAdjustedToUTC: false },
+      }),
       column('day', [20_458, -1], { type: 'INT32', converted_type: 'DATE' }),
       column('ratio', [0.1, Number.NaN], { type: 'FLOAT' }),
       column('code', ['12', '13'], { type: 'BYTE_ARRAY', converted_type: 'UTF8' }),
@@ -125,18 +163,41 @@ describe('Parquet', () => {
       { name: 'element', repetition_type: 'OPTIONAL', type: 'BYTE_ARRAY', converted_type: 'UTF8' },
     ];
     const content = parquet({
-      columnData: [...columns.map(({ name, data }) => ({ name, data })), { name: 'place', data: [{ city: 'Köln', tags: ['a', null] }, null] }],
+      columnData: [
+        ...columns.map(({ name, data }) => ({ name, data })),
+        { name: 'place', data: [{ city: 'Köln', tags: ['a', null] }, null] },
+      ],
       schema: [{ name: 'root', num_children: columns.length + 1 }, ...columns.map(({ element }) => element), ...nested],
       rowGroupSize: 1,
     });
     const files = await source({ 'a.parquet': content });
     await files.succeeds();
-    expect(Object.values(await files.types())).toEqual(['numeric', 'bigint', TIMESTAMP, 'date', 'numeric', 'text', 'text', 'jsonb']);
+    expect(Object.values(await files.types())).toEqual([
+      'numeric',
+      'bigint',
+      TIMESTAMP,
+      'date',
+      'numeric',
+      'text',
+      'text',
+      'jsonb',
+    ]);
     expect(await files.table()).toEqual([
-      ['12345678901234567.89', '9007199254740993', '2026-01-05 10:00:00.000001', '2026-01-05', '0.1', '12', 'Köln', ['a', null]],
+      [
+        '12345678901234567.89',
+        '9007199254740993',
+        '2026-01-05 10:00:00.000001',
+        '2026-01-05',
+        '0.1',
+        '12',
+        'Köln',
+        ['a', null],
+      ],
       ['-0.05', null, '1969-12-31 23:59:59.999999', '1969-12-31', null, '13', null, null],
     ]);
-    await expect(read('a.parquet', content.subarray(0, 200))).rejects.toThrow(/a\.parquet.*damaged or incomplete Parquet/);
+    await expect(read('a.parquet', content.subarray(0, 200))).rejects.toThrow(
+      /a\.parquet.*damaged or incomplete Parquet/,
+    );
   });
 });
 
@@ -156,7 +217,9 @@ describe('zip and gzip', () => {
 
   it.each(['files', 'upload'])('go around any format, in %s', async (kind) => {
     const files = await source(packed, kind === 'upload' ? { kind } : {});
-    if (kind === 'upload') for (const [name, content] of Object.entries(packed)) expect((await files.upload(name, content)).error).toBeUndefined();
+    if (kind === 'upload')
+      for (const [name, content] of Object.entries(packed))
+        expect((await files.upload(name, content)).error).toBeUndefined();
     await files.succeeds();
     for (const name of Object.keys(packed)) expect(await files.table(name.split('.')[0]), name).toEqual([[1]]);
   });
@@ -171,7 +234,9 @@ describe('zip and gzip', () => {
 
   it('replace all of their earlier version, even when appending', async () => {
     const files = await source({}, { kind: 'upload', streams: { a: { glob: '*.zip', mode: 'append' } } });
-    expect((await files.upload('day.zip', zip({ 'x.csv': 'n\n1\n', 'y.csv': 'n\n2\n' }))).data!.load_ids).toHaveLength(2);
+    expect((await files.upload('day.zip', zip({ 'x.csv': 'n\n1\n', 'y.csv': 'n\n2\n' }))).data!.load_ids).toHaveLength(
+      2,
+    );
     await files.succeeds();
     await files.upload('day.zip', zip({ 'x.csv': 'n\n1\n', 'y-fixed.csv': 'n\n3\n' }));
     await files.succeeds();
@@ -183,7 +248,9 @@ describe('zip and gzip', () => {
     const refusal = async (name: string, content: Buffer) => (await files.upload(name, content)).error!.detail;
     const stored = zip({ 'a.csv': 'n\n12345\n' }, 0);
     expect(await refusal('a.zip', stored.subarray(0, 60))).toMatch(/a\.zip.*damaged or incomplete zip/);
-    expect(await refusal('a.zip', Buffer.from(stored.toString('latin1').replace('12345', '12346'), 'latin1'))).toMatch(/a\.zip\/a\.csv.*checksum/);
+    expect(await refusal('a.zip', Buffer.from(stored.toString('latin1').replace('12345', '12346'), 'latin1'))).toMatch(
+      /a\.zip\/a\.csv.*checksum/,
+    );
     const claiming = Buffer.from(zip({ 'a.csv': 'n\n1\n' }));
     claiming.writeUInt32LE(2 ** 31, claiming.indexOf('PK\x01\x02') + 24);
     expect(await refusal('a.zip', claiming)).toMatch(/more than 500 times its size/);
@@ -194,11 +261,24 @@ describe('zip and gzip', () => {
 describe('an upload', () => {
   it('replaces the file of its stream in any format, and tells what was detected', async () => {
     const files = await source({}, { kind: 'upload' });
-    await files.upload('a.xlsx', workbook({ Data: [['n', 'm'], [1, 1]] }));
+    await files.upload(
+      'a.xlsx',
+      workbook({
+        Data: [
+          ['n', 'm'],
+          [1, 1],
+        ],
+      }),
+    );
     const { data } = await files.upload('a.txt', Buffer.from('\uFEFFReport\r\nn\tm\r\n2\t2\r\n', 'utf16le'));
     expect(data!.notes).toEqual([expect.stringMatching(/a\.txt: Line 1 is taken for a title/)]);
     await files.succeeds();
     expect(await files.table()).toEqual([[2, 2]]);
-    expect((await files.discover())[0].detected).toEqual({ format: 'csv', encoding: 'utf-16le', delimiter: '\t', header_row: 2 });
+    expect((await files.discover())[0].detected).toEqual({
+      format: 'csv',
+      encoding: 'utf-16le',
+      delimiter: '\t',
+      header_row: 2,
+    });
   });
 });

@@ -34,7 +34,9 @@ describe('delimited text', () => {
   });
 
   it('says which lines it took for a title', async () => {
-    expect((await read('a.csv', `Sales report\n${CLEAN}`)).notes).toEqual([expect.stringMatching(/Line 1 .*title.*Sales report/)]);
+    expect((await read('a.csv', `Sales report\n${CLEAN}`)).notes).toEqual([
+      expect.stringMatching(/Line 1 .*title.*Sales report/),
+    ]);
   });
 
   it.each([
@@ -55,13 +57,20 @@ describe('delimited text', () => {
   it('does not take data for a header', async () => {
     const text = CLEAN.slice(CLEAN.indexOf('\n') + 1);
     await expect(read('a.csv', text)).rejects.toThrow(/a\.csv.*Line 1 looks like data.*`header_row` to 0/);
-    expect(await read('a.csv', text, { header_row: 0 })).toMatchObject({ labels: ['column_1', 'column_2', 'column_3'], rows: ROWS });
+    expect(await read('a.csv', text, { header_row: 0 })).toMatchObject({
+      labels: ['column_1', 'column_2', 'column_3'],
+      rows: ROWS,
+    });
     await expect(read('a.csv', text, { header_row: 9 })).rejects.toThrow('no row starts on that line');
   });
 
   it.each([
     ['a total', 'Total,,59\n', ['Total,,59']],
-    ['a total and notes', 'Grand Total,,59\nNote: all in kg,,\nand rounded,,\n', ['Grand Total,,59', 'Note: all in kg,,', 'and rounded,,']],
+    [
+      'a total and notes',
+      'Grand Total,,59\nNote: all in kg,,\nand rounded,,\n',
+      ['Grand Total,,59', 'Note: all in kg,,', 'and rounded,,'],
+    ],
     ['the header again', 'id,city,qty\n', ['id,city,qty']],
     ['a row shifted into an empty cell', '4,Lima, Peru,\n', ['4,Lima, Peru,']],
   ])('quarantines %s', async (_case, tail, raw) => {

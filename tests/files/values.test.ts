@@ -17,11 +17,37 @@ const SPELLINGS: Record<string, [string, Record<string, unknown>]> = {
   reais: ['numeric', { 'R$ 1.234,56': '1234.56' }],
   shares: ['numeric', { '12.5%': '0.125', '-3 %': '-0.03', '100%': '1.00' }],
   negatives: ['numeric', { '(45.00)': '-45.00', '45.10-': '-45.10', '−0.5': '-0.5' }],
-  day_first: ['date', { '31/01/2026': '2026-01-31', '1.2.2026': '2026-02-01', '29-02-2024': '2024-02-29', '2026-03-04': '2026-03-04' }],
-  month_first: [TIMESTAMP, { '1/31/2026 0:00:00': '2026-01-31 00:00:00', '2/1/2026 1:05 PM': '2026-02-01 13:05:00', '2/1/2026, 12:05:09 am': '2026-02-01 00:05:09' }],
+  day_first: [
+    'date',
+    { '31/01/2026': '2026-01-31', '1.2.2026': '2026-02-01', '29-02-2024': '2024-02-29', '2026-03-04': '2026-03-04' },
+  ],
+  month_first: [
+    TIMESTAMP,
+    {
+      '1/31/2026 0:00:00': '2026-01-31 00:00:00',
+      '2/1/2026 1:05 PM': '2026-02-01 13:05:00',
+      '2/1/2026, 12:05:09 am': '2026-02-01 00:05:09',
+    },
+  ],
   year_first: ['date', { '2026/1/5': '2026-01-05', '2026.01.02': '2026-01-02', '2026-2-3': '2026-02-03' }],
-  named: ['date', { '5 Jan 2026': '2026-01-05', 'March 7, 2026': '2026-03-07', '09-SEP-2026': '2026-09-09', 'Friday, 1 May 2026': '2026-05-01', 'Sept 3 2026': '2026-09-03' }],
-  offsets: ['timestamp with time zone', { 'Mon, 05 Jan 2026 10:00:00 GMT': '2026-01-05 10:00:00+00', '13/01/2026 10:00 -03:00': '2026-01-13 13:00:00+00', '13/01/2026 1:00 PM+0100': '2026-01-13 12:00:00+00' }],
+  named: [
+    'date',
+    {
+      '5 Jan 2026': '2026-01-05',
+      'March 7, 2026': '2026-03-07',
+      '09-SEP-2026': '2026-09-09',
+      'Friday, 1 May 2026': '2026-05-01',
+      'Sept 3 2026': '2026-09-03',
+    },
+  ],
+  offsets: [
+    'timestamp with time zone',
+    {
+      'Mon, 05 Jan 2026 10:00:00 GMT': '2026-01-05 10:00:00+00',
+      '13/01/2026 10:00 -03:00': '2026-01-13 13:00:00+00',
+      '13/01/2026 1:00 PM+0100': '2026-01-13 12:00:00+00',
+    },
+  ],
   times: ['time without time zone', { '4:14:00': '04:14:00', '2:30 PM': '14:30:00' }],
   answers: ['boolean', { Yes: true, no: false, WAHR: true, FAUX: false }],
 };
@@ -47,7 +73,10 @@ describe('values', () => {
     const inferred = await files.table();
     const [{ columns }] = await files.discover();
     expect(columns.find(({ name }) => name === 'euros')).toMatchObject({ type: 'numeric', format: '€ 1.234,56' });
-    await files.define({}, { columns: Object.fromEntries(columns.map(({ name, type, format }) => [name, { type, format }])) });
+    await files.define(
+      {},
+      { columns: Object.fromEntries(columns.map(({ name, type, format }) => [name, { type, format }])) },
+    );
     await files.succeeds();
     expect(await files.table()).toEqual(inferred);
   });
@@ -87,7 +116,9 @@ describe('values', () => {
   it('in doubt stay text and say why, until a setting settles them', async () => {
     const files = await source({ 'a.csv': 'day,n\n01/02/2026,"1,234"\n' });
     const { steps } = await files.succeeds();
-    expect(steps.find(({ node }) => node.startsWith('silver'))!.message).toMatch(/day of a\.csv stays text[^]*n of a\.csv stays text/);
+    expect(steps.find(({ node }) => node.startsWith('silver'))!.message).toMatch(
+      /day of a\.csv stays text[^]*n of a\.csv stays text/,
+    );
     expect(await files.table()).toEqual([['01/02/2026', '1,234']]);
     await files.define({ date_order: 'dmy', decimal: '.' });
     await files.succeeds();
@@ -102,7 +133,10 @@ describe('values', () => {
     files.write({ 'a.csv': 'day\n01/02/2026\n31/01/2026\n' });
     await files.define({}, { columns: { day: { type: 'date', format: 'M/D/YYYY' } } });
     await files.succeeds();
-    expect(await files.rows('SELECT day, _flags FROM silver.@_a ORDER BY _line')).toEqual([['2026-01-02', []], [null, ['day_cast']]]);
+    expect(await files.rows('SELECT day, _flags FROM silver.@_a ORDER BY _line')).toEqual([
+      ['2026-01-02', []],
+      [null, ['day_cast']],
+    ]);
   });
 
   it('follow formats that are never inferred', async () => {
@@ -124,7 +158,9 @@ describe('values', () => {
     );
     await files.succeeds();
     for (const { name, format, cells } of entries) {
-      const values = await files.rows(`SELECT ${name} FROM silver.@_a ORDER BY _line LIMIT ${Object.keys(cells).length}`);
+      const values = await files.rows(
+        `SELECT ${name} FROM silver.@_a ORDER BY _line LIMIT ${Object.keys(cells).length}`,
+      );
       expect(values.flat(), format).toEqual(Object.values(cells));
     }
   });
@@ -144,7 +180,10 @@ describe('values', () => {
   });
 
   it('block a load that decides nothing between loads that disagree', async () => {
-    const files = await source({ '1.csv': 'day\n31/01/2026\n', '2.csv': 'day\n01/30/2026\n' }, { streams: { a: { glob: '*.csv' } } });
+    const files = await source(
+      { '1.csv': 'day\n31/01/2026\n', '2.csv': 'day\n01/30/2026\n' },
+      { streams: { a: { glob: '*.csv' } } },
+    );
     await files.succeeds();
     expect(await files.table()).toEqual([['2026-01-31'], ['2026-01-30']]);
     files.write({ '3.csv': 'day\n01/02/2026\n' });
@@ -154,7 +193,11 @@ describe('values', () => {
   it('that are spreadsheet errors become flagged NULLs', async () => {
     const files = await source({ 'a.csv': 'n\n1.5\n#DIV/0!\n#N/A\n' });
     await files.succeeds();
-    expect(await files.rows('SELECT n, _flags FROM silver.@_a ORDER BY _line')).toEqual([['1.5', []], [null, ['n_cast']], [null, []]]);
+    expect(await files.rows('SELECT n, _flags FROM silver.@_a ORDER BY _line')).toEqual([
+      ['1.5', []],
+      [null, ['n_cast']],
+      [null, []],
+    ]);
   });
 });
 
@@ -177,7 +220,16 @@ describe('drift', () => {
     const message = await files.blocks();
     expect(message).toContain('city: { from: [city, town] }');
     expect(message).toContain('born: { from: [born, birthday_date] }');
-    const drift = await files.rows(`SELECT change || ' ' || column_name FROM audit.drift WHERE table_name = 'silver.@_a' ORDER BY 1`);
-    expect(drift.flat()).toEqual(['added birthday_date', 'added extra', 'added town', 'missing born', 'missing city', 'widened n']);
+    const drift = await files.rows(
+      `SELECT change || ' ' || column_name FROM audit.drift WHERE table_name = 'silver.@_a' ORDER BY 1`,
+    );
+    expect(drift.flat()).toEqual([
+      'added birthday_date',
+      'added extra',
+      'added town',
+      'missing born',
+      'missing city',
+      'widened n',
+    ]);
   });
 });

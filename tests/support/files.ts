@@ -78,5 +78,7 @@ export function sharedSources() {
 export function fromColumns(columns: Record<string, string[]>, delimiter = ',') {
   const all = Object.entries(columns).map(([name, cells]) => [name, ...cells]);
   const height = Math.max(...all.map((cells) => cells.length));
-  return Array.from({ length: height }, (_row, row) => all.map((cells) => `"${cells[row] ?? ''}"`).join(delimiter)).join('\n');
+  return Array.from({ length: height }, (_row, row) =>
+    all.map((cells) => `"${cells[row] ?? ''}"`).join(delimiter),
+  ).join('\n');
 }

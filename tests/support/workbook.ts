@@ -31,7 +31,8 @@ export function workbook(sheets: Record<string, Iterable<Cell[]>>, { from1904 = 
     if (cell === null) return '';
     if (typeof cell === 'string') return `<c r="${at}" t="s"><v>${indexIn(strings, cell)}</v></c>`;
     if (typeof cell === 'boolean') return `<c r="${at}" t="b"><v>${Number(cell)}</v></c>`;
-    if (typeof cell === 'number') return `<c r="${at}"><v>${Number.isInteger(cell) ? cell : cell.toPrecision(17)}</v></c>`;
+    if (typeof cell === 'number')
+      return `<c r="${at}"><v>${Number.isInteger(cell) ? cell : cell.toPrecision(17)}</v></c>`;
     return 'xml' in cell ? cell.xml : `<c r="${at}" s="${indexIn(formats, cell.format)}"><v>${cell.value}</v></c>`;
   };
   const parts = Object.values(sheets).map((rows, index) => {
@@ -48,7 +49,9 @@ export function workbook(sheets: Record<string, Iterable<Cell[]>>, { from1904 = 
   const custom = [...formats].map(([code, index]) =>
     typeof code === 'string' ? `<numFmt numFmtId="${164 + index}" formatCode="${escaped(code)}"/>` : '',
   );
-  const styles = [...formats].map(([code, index]) => `<xf numFmtId="${typeof code === 'string' ? 164 + index : code}"/>`);
+  const styles = [...formats].map(
+    ([code, index]) => `<xf numFmtId="${typeof code === 'string' ? 164 + index : code}"/>`,
+  );
   return zip({
     '_rels/.rels': relations([['officeDocument', 'xl/workbook.xml']]),
     'xl/workbook.xml': `<workbook ${MAIN} xmlns:r="${RELATIONSHIPS}"><workbookPr date1904="${Number(from1904)}"/><sheets>${names.join('')}</sheets></workbook>`,

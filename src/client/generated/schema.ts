@@ -48,7 +48,7 @@ export interface paths {
         get?: never;
         /**
          * Upload a file
-         * @description The body is the file itself, plain or gzipped. It supersedes any earlier file of the same name.
+         * @description The body is the file itself, plain, gzipped or zipped. It supersedes any earlier file of the same name.
          */
         put: operations["uploadFile"];
         post?: never;
@@ -804,7 +804,7 @@ export interface components {
     schemas: {
         /** FileStream */
         FileStream: {
-            /** @description Such as orders*.csv. By default, the file named after the stream. */
+            /** @description Such as orders*.csv or export.zip/orders*.csv. By default, the file named after the stream. */
             glob?: string;
             /**
              * @description replace: the table mirrors what the stream holds now. append: each load adds its rows. merge: upsert by key.
@@ -818,6 +818,33 @@ export interface components {
              * @enum {string}
              */
             delimiter?: "," | ";" | "\t" | "|";
+            /**
+             * @description By default, a file’s first bytes and its extension decide.
+             * @enum {string}
+             */
+            format?: "csv" | "json" | "jsonl" | "xlsx" | "parquet";
+            /** @description Drop the spaces around unquoted cells. By default, if the header has them too. */
+            trim?: boolean;
+            /** @description The line of the header, or 0 for none. */
+            header_row?: number;
+            /** @description The line where the data starts. */
+            data_row?: number;
+            /** @description How many rows at the end are no data, and are quarantined. By default, totals and notes. */
+            footer_rows?: number;
+            /**
+             * @description The decimal mark, for columns that do not show it.
+             * @enum {string}
+             */
+            decimal?: "." | ",";
+            /**
+             * @description For columns that do not show whether the day is first.
+             * @enum {string}
+             */
+            date_order?: "dmy" | "mdy";
+            /** @description The sheet of a workbook to read, or * for all. */
+            sheet?: string;
+            /** @description In a JSON document, the keys that lead to the list of records, such as result.items. */
+            records?: string;
         };
         /**
          * FilesSourceState
@@ -847,6 +874,33 @@ export interface components {
              * @enum {string}
              */
             delimiter?: "," | ";" | "\t" | "|";
+            /**
+             * @description By default, a file’s first bytes and its extension decide.
+             * @enum {string}
+             */
+            format?: "csv" | "json" | "jsonl" | "xlsx" | "parquet";
+            /** @description Drop the spaces around unquoted cells. By default, if the header has them too. */
+            trim?: boolean;
+            /** @description The line of the header, or 0 for none. */
+            header_row?: number;
+            /** @description The line where the data starts. */
+            data_row?: number;
+            /** @description How many rows at the end are no data, and are quarantined. By default, totals and notes. */
+            footer_rows?: number;
+            /**
+             * @description The decimal mark, for columns that do not show it.
+             * @enum {string}
+             */
+            decimal?: "." | ",";
+            /**
+             * @description For columns that do not show whether the day is first.
+             * @enum {string}
+             */
+            date_order?: "dmy" | "mdy";
+            /** @description The sheet of a workbook to read, or * for all. */
+            sheet?: string;
+            /** @description In a JSON document, the keys that lead to the list of records, such as result.items. */
+            records?: string;
         };
         /**
          * UploadSourceState
@@ -874,6 +928,33 @@ export interface components {
              * @enum {string}
              */
             delimiter?: "," | ";" | "\t" | "|";
+            /**
+             * @description By default, a file’s first bytes and its extension decide.
+             * @enum {string}
+             */
+            format?: "csv" | "json" | "jsonl" | "xlsx" | "parquet";
+            /** @description Drop the spaces around unquoted cells. By default, if the header has them too. */
+            trim?: boolean;
+            /** @description The line of the header, or 0 for none. */
+            header_row?: number;
+            /** @description The line where the data starts. */
+            data_row?: number;
+            /** @description How many rows at the end are no data, and are quarantined. By default, totals and notes. */
+            footer_rows?: number;
+            /**
+             * @description The decimal mark, for columns that do not show it.
+             * @enum {string}
+             */
+            decimal?: "." | ",";
+            /**
+             * @description For columns that do not show whether the day is first.
+             * @enum {string}
+             */
+            date_order?: "dmy" | "mdy";
+            /** @description The sheet of a workbook to read, or * for all. */
+            sheet?: string;
+            /** @description In a JSON document, the keys that lead to the list of records, such as result.items. */
+            records?: string;
         };
         /**
          * AirtableSourceState
@@ -1122,6 +1203,33 @@ export interface components {
              * @enum {string}
              */
             delimiter?: "," | ";" | "\t" | "|";
+            /**
+             * @description By default, a file’s first bytes and its extension decide.
+             * @enum {string}
+             */
+            format?: "csv" | "json" | "jsonl" | "xlsx" | "parquet";
+            /** @description Drop the spaces around unquoted cells. By default, if the header has them too. */
+            trim?: boolean;
+            /** @description The line of the header, or 0 for none. */
+            header_row?: number;
+            /** @description The line where the data starts. */
+            data_row?: number;
+            /** @description How many rows at the end are no data, and are quarantined. By default, totals and notes. */
+            footer_rows?: number;
+            /**
+             * @description The decimal mark, for columns that do not show it.
+             * @enum {string}
+             */
+            decimal?: "." | ",";
+            /**
+             * @description For columns that do not show whether the day is first.
+             * @enum {string}
+             */
+            date_order?: "dmy" | "mdy";
+            /** @description The sheet of a workbook to read, or * for all. */
+            sheet?: string;
+            /** @description In a JSON document, the keys that lead to the list of records, such as result.items. */
+            records?: string;
         };
         /**
          * Problem
@@ -1168,6 +1276,33 @@ export interface components {
              * @enum {string}
              */
             delimiter?: "," | ";" | "\t" | "|";
+            /**
+             * @description By default, a file’s first bytes and its extension decide.
+             * @enum {string}
+             */
+            format?: "csv" | "json" | "jsonl" | "xlsx" | "parquet";
+            /** @description Drop the spaces around unquoted cells. By default, if the header has them too. */
+            trim?: boolean;
+            /** @description The line of the header, or 0 for none. */
+            header_row?: number;
+            /** @description The line where the data starts. */
+            data_row?: number;
+            /** @description How many rows at the end are no data, and are quarantined. By default, totals and notes. */
+            footer_rows?: number;
+            /**
+             * @description The decimal mark, for columns that do not show it.
+             * @enum {string}
+             */
+            decimal?: "." | ",";
+            /**
+             * @description For columns that do not show whether the day is first.
+             * @enum {string}
+             */
+            date_order?: "dmy" | "mdy";
+            /** @description The sheet of a workbook to read, or * for all. */
+            sheet?: string;
+            /** @description In a JSON document, the keys that lead to the list of records, such as result.items. */
+            records?: string;
         };
         /**
          * UploadSourceCreation
@@ -1194,6 +1329,33 @@ export interface components {
              * @enum {string}
              */
             delimiter?: "," | ";" | "\t" | "|";
+            /**
+             * @description By default, a file’s first bytes and its extension decide.
+             * @enum {string}
+             */
+            format?: "csv" | "json" | "jsonl" | "xlsx" | "parquet";
+            /** @description Drop the spaces around unquoted cells. By default, if the header has them too. */
+            trim?: boolean;
+            /** @description The line of the header, or 0 for none. */
+            header_row?: number;
+            /** @description The line where the data starts. */
+            data_row?: number;
+            /** @description How many rows at the end are no data, and are quarantined. By default, totals and notes. */
+            footer_rows?: number;
+            /**
+             * @description The decimal mark, for columns that do not show it.
+             * @enum {string}
+             */
+            decimal?: "." | ",";
+            /**
+             * @description For columns that do not show whether the day is first.
+             * @enum {string}
+             */
+            date_order?: "dmy" | "mdy";
+            /** @description The sheet of a workbook to read, or * for all. */
+            sheet?: string;
+            /** @description In a JSON document, the keys that lead to the list of records, such as result.items. */
+            records?: string;
         };
         /**
          * AirtableSourceCreation
@@ -1363,6 +1525,33 @@ export interface components {
              * @enum {string}
              */
             delimiter?: "," | ";" | "\t" | "|";
+            /**
+             * @description By default, a file’s first bytes and its extension decide.
+             * @enum {string}
+             */
+            format?: "csv" | "json" | "jsonl" | "xlsx" | "parquet";
+            /** @description Drop the spaces around unquoted cells. By default, if the header has them too. */
+            trim?: boolean;
+            /** @description The line of the header, or 0 for none. */
+            header_row?: number;
+            /** @description The line where the data starts. */
+            data_row?: number;
+            /** @description How many rows at the end are no data, and are quarantined. By default, totals and notes. */
+            footer_rows?: number;
+            /**
+             * @description The decimal mark, for columns that do not show it.
+             * @enum {string}
+             */
+            decimal?: "." | ",";
+            /**
+             * @description For columns that do not show whether the day is first.
+             * @enum {string}
+             */
+            date_order?: "dmy" | "mdy";
+            /** @description The sheet of a workbook to read, or * for all. */
+            sheet?: string;
+            /** @description In a JSON document, the keys that lead to the list of records, such as result.items. */
+            records?: string;
         };
         /**
          * FilesSourceReplacement
@@ -1391,6 +1580,33 @@ export interface components {
              * @enum {string}
              */
             delimiter?: "," | ";" | "\t" | "|";
+            /**
+             * @description By default, a file’s first bytes and its extension decide.
+             * @enum {string}
+             */
+            format?: "csv" | "json" | "jsonl" | "xlsx" | "parquet";
+            /** @description Drop the spaces around unquoted cells. By default, if the header has them too. */
+            trim?: boolean;
+            /** @description The line of the header, or 0 for none. */
+            header_row?: number;
+            /** @description The line where the data starts. */
+            data_row?: number;
+            /** @description How many rows at the end are no data, and are quarantined. By default, totals and notes. */
+            footer_rows?: number;
+            /**
+             * @description The decimal mark, for columns that do not show it.
+             * @enum {string}
+             */
+            decimal?: "." | ",";
+            /**
+             * @description For columns that do not show whether the day is first.
+             * @enum {string}
+             */
+            date_order?: "dmy" | "mdy";
+            /** @description The sheet of a workbook to read, or * for all. */
+            sheet?: string;
+            /** @description In a JSON document, the keys that lead to the list of records, such as result.items. */
+            records?: string;
         };
         /**
          * UploadSourceReplacement
@@ -1417,6 +1633,33 @@ export interface components {
              * @enum {string}
              */
             delimiter?: "," | ";" | "\t" | "|";
+            /**
+             * @description By default, a file’s first bytes and its extension decide.
+             * @enum {string}
+             */
+            format?: "csv" | "json" | "jsonl" | "xlsx" | "parquet";
+            /** @description Drop the spaces around unquoted cells. By default, if the header has them too. */
+            trim?: boolean;
+            /** @description The line of the header, or 0 for none. */
+            header_row?: number;
+            /** @description The line where the data starts. */
+            data_row?: number;
+            /** @description How many rows at the end are no data, and are quarantined. By default, totals and notes. */
+            footer_rows?: number;
+            /**
+             * @description The decimal mark, for columns that do not show it.
+             * @enum {string}
+             */
+            decimal?: "." | ",";
+            /**
+             * @description For columns that do not show whether the day is first.
+             * @enum {string}
+             */
+            date_order?: "dmy" | "mdy";
+            /** @description The sheet of a workbook to read, or * for all. */
+            sheet?: string;
+            /** @description In a JSON document, the keys that lead to the list of records, such as result.items. */
+            records?: string;
         };
         /**
          * AirtableSourceReplacement
@@ -1586,6 +1829,33 @@ export interface components {
              * @enum {string}
              */
             delimiter?: "," | ";" | "\t" | "|";
+            /**
+             * @description By default, a file’s first bytes and its extension decide.
+             * @enum {string}
+             */
+            format?: "csv" | "json" | "jsonl" | "xlsx" | "parquet";
+            /** @description Drop the spaces around unquoted cells. By default, if the header has them too. */
+            trim?: boolean;
+            /** @description The line of the header, or 0 for none. */
+            header_row?: number;
+            /** @description The line where the data starts. */
+            data_row?: number;
+            /** @description How many rows at the end are no data, and are quarantined. By default, totals and notes. */
+            footer_rows?: number;
+            /**
+             * @description The decimal mark, for columns that do not show it.
+             * @enum {string}
+             */
+            decimal?: "." | ",";
+            /**
+             * @description For columns that do not show whether the day is first.
+             * @enum {string}
+             */
+            date_order?: "dmy" | "mdy";
+            /** @description The sheet of a workbook to read, or * for all. */
+            sheet?: string;
+            /** @description In a JSON document, the keys that lead to the list of records, such as result.items. */
+            records?: string;
         };
         /** StreamPreview */
         StreamPreview: {
@@ -1593,10 +1863,19 @@ export interface components {
             /** @description What it becomes if no table is declared for it. */
             table: string;
             files?: string[];
+            /** @description How its last file is read. Each is a stream setting. */
+            detected?: {
+                [key: string]: unknown;
+            };
+            notes?: string[];
             columns: {
                 name: string;
                 label: string;
                 type: string;
+                /** @description How its cells are written, as a column can declare it. */
+                format?: string;
+                /** @description Why it stays text, and what would settle it. */
+                note?: string;
             }[];
         };
         /** Published */
@@ -1639,6 +1918,8 @@ export interface components {
             from?: string | string[];
             /** @description One of text, integer, bigint, numeric, numeric(p,s), boolean, date, time, timestamp, timestamptz, uuid or jsonb. */
             type?: string;
+            /** @description How its cells are written, such as DD/MM/YYYY, MM/DD/YY, YYYYMMDD, serial, 1,234.56 or 1.234,56. */
+            format?: string;
             /** @description A SQL expression, in which `value` is the cell after its cast. */
             using?: string;
             /** @description Leave the column out of silver. Bronze keeps it. */
@@ -2195,6 +2476,33 @@ export interface components {
              * @enum {string}
              */
             delimiter?: "," | ";" | "\t" | "|";
+            /**
+             * @description By default, a file’s first bytes and its extension decide.
+             * @enum {string}
+             */
+            format?: "csv" | "json" | "jsonl" | "xlsx" | "parquet";
+            /** @description Drop the spaces around unquoted cells. By default, if the header has them too. */
+            trim?: boolean;
+            /** @description The line of the header, or 0 for none. */
+            header_row?: number;
+            /** @description The line where the data starts. */
+            data_row?: number;
+            /** @description How many rows at the end are no data, and are quarantined. By default, totals and notes. */
+            footer_rows?: number;
+            /**
+             * @description The decimal mark, for columns that do not show it.
+             * @enum {string}
+             */
+            decimal?: "." | ",";
+            /**
+             * @description For columns that do not show whether the day is first.
+             * @enum {string}
+             */
+            date_order?: "dmy" | "mdy";
+            /** @description The sheet of a workbook to read, or * for all. */
+            sheet?: string;
+            /** @description In a JSON document, the keys that lead to the list of records, such as result.items. */
+            records?: string;
         };
         /**
          * UploadSource
@@ -2219,6 +2527,33 @@ export interface components {
              * @enum {string}
              */
             delimiter?: "," | ";" | "\t" | "|";
+            /**
+             * @description By default, a file’s first bytes and its extension decide.
+             * @enum {string}
+             */
+            format?: "csv" | "json" | "jsonl" | "xlsx" | "parquet";
+            /** @description Drop the spaces around unquoted cells. By default, if the header has them too. */
+            trim?: boolean;
+            /** @description The line of the header, or 0 for none. */
+            header_row?: number;
+            /** @description The line where the data starts. */
+            data_row?: number;
+            /** @description How many rows at the end are no data, and are quarantined. By default, totals and notes. */
+            footer_rows?: number;
+            /**
+             * @description The decimal mark, for columns that do not show it.
+             * @enum {string}
+             */
+            decimal?: "." | ",";
+            /**
+             * @description For columns that do not show whether the day is first.
+             * @enum {string}
+             */
+            date_order?: "dmy" | "mdy";
+            /** @description The sheet of a workbook to read, or * for all. */
+            sheet?: string;
+            /** @description In a JSON document, the keys that lead to the list of records, such as result.items. */
+            records?: string;
         };
         /**
          * AirtableSource
@@ -2380,6 +2715,33 @@ export interface components {
              * @enum {string}
              */
             delimiter?: "," | ";" | "\t" | "|";
+            /**
+             * @description By default, a file’s first bytes and its extension decide.
+             * @enum {string}
+             */
+            format?: "csv" | "json" | "jsonl" | "xlsx" | "parquet";
+            /** @description Drop the spaces around unquoted cells. By default, if the header has them too. */
+            trim?: boolean;
+            /** @description The line of the header, or 0 for none. */
+            header_row?: number;
+            /** @description The line where the data starts. */
+            data_row?: number;
+            /** @description How many rows at the end are no data, and are quarantined. By default, totals and notes. */
+            footer_rows?: number;
+            /**
+             * @description The decimal mark, for columns that do not show it.
+             * @enum {string}
+             */
+            decimal?: "." | ",";
+            /**
+             * @description For columns that do not show whether the day is first.
+             * @enum {string}
+             */
+            date_order?: "dmy" | "mdy";
+            /** @description The sheet of a workbook to read, or * for all. */
+            sheet?: string;
+            /** @description In a JSON document, the keys that lead to the list of records, such as result.items. */
+            records?: string;
         };
         /**
          * TableSpec
@@ -2743,6 +3105,9 @@ export interface components {
                 name: string;
                 label: string;
             }[];
+            /** @description The settings that its reader found for itself. */
+            detected: unknown;
+            notes: string[];
             run_id: string | null;
             /** Format: date-time */
             loaded_at: string;
@@ -3176,6 +3541,10 @@ export interface operations {
                 content: {
                     "application/json": {
                         load_id: number;
+                        /** @description A workbook or a zip may make several loads. */
+                        load_ids: number[];
+                        /** @description What was taken for titles or totals, and the like. */
+                        notes: string[];
                         run_id: string | null;
                         /** @description This content was already loaded under this name. */
                         skipped: boolean;

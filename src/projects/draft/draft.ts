@@ -81,7 +81,8 @@ async function draftTable(name: string, part: Part, settings: ReadSettings): Pro
   const key = finder.key((column, position) => {
     const { type = '' } = columns[column] ?? {};
     const hasMarkers = type !== 'text' && found.columns.find((other) => other.name === column)!.untidy;
-    const kinds = position > 0 && !isIdLike(column) ? ['integer', 'date'] : ['integer', 'bigint', 'text', 'uuid', 'date'];
+    const kinds =
+      position > 0 && !isIdLike(column) ? ['integer', 'date'] : ['integer', 'bigint', 'text', 'uuid', 'date'];
     return kinds.includes(type) && !hasMarkers;
   });
   const notes = (found.notes ?? []).map((note) => `${part.path}: ${note}`);

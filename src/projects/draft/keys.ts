@@ -68,7 +68,11 @@ export function refersTo(
   parent: { table: string; key: string; values: Set<string> },
 ): boolean {
   const singular = parent.table.replace(/ies$/, 'y').replace(/(?<=ss|x|ch|sh)es$|(?<!s)s$/, '');
-  const names = [`${singular}_${parent.key}`, `${parent.table}_${parent.key}`, ...(parent.key.includes('_') || parent.key === 'sku' ? [parent.key] : [])];
+  const names = [
+    `${singular}_${parent.key}`,
+    `${parent.table}_${parent.key}`,
+    ...(parent.key.includes('_') || parent.key === 'sku' ? [parent.key] : []),
+  ];
   if (!names.some((name) => `_${column.name}`.endsWith(`_${name}`)) || column.values.size === 0) return false;
   return [...column.values].filter((value) => parent.values.has(value)).length >= LEAST_OVERLAP * column.values.size;
 }

@@ -155,7 +155,7 @@ async function visitStream({
 
   for (const file of files) {
     const settingsHash = fingerprint(settingsFor(file, settings));
-  const isSame = (load: LoadState): boolean => load.settings === settingsHash || load.status === 'discarded';
+    const isSame = (load: LoadState): boolean => load.settings === settingsHash || load.status === 'discarded';
     const earlier = versions.get(file.path) ?? [];
     // With nothing to compare it with, the file is hashed on its way in.
     const sha256 = earlier.length > 0 || departed.size > 0 ? await sha256Of(file, signal) : undefined;

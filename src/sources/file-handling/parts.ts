@@ -109,7 +109,10 @@ export class Unpacker {
     await Promise.all(this.#opened.splice(0).map((file) => file.close()));
   }
 
-  async #inspect<Found>(part: Part, look: (file: Seekable) => Promise<{ found: Found; keep: boolean }>): Promise<Found> {
+  async #inspect<Found>(
+    part: Part,
+    look: (file: Seekable) => Promise<{ found: Found; keep: boolean }>,
+  ): Promise<Found> {
     let file: Seekable | undefined;
     try {
       file = await (part.seek && !/\.gz$/i.test(part.name) ? part.seek() : spool(unpack(part.open())));

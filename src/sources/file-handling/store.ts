@@ -7,10 +7,6 @@ import type { Seekable } from '../formats/spool.ts';
 export const IGNORED = /^(\.|~\$|node_modules$|__MACOSX$)/;
 export const byName = new Intl.Collator('en', { numeric: true }).compare;
 
-/** Hidden files, the lock files of office programs, and other people's code. */
-export const IGNORED = /^(\.|~\$|node_modules$|__MACOSX$)/;
-export const byName = new Intl.Collator('en', { numeric: true }).compare;
-
 export interface StoredFile {
   /** Below the source's folder, with forward slashes. */
   path: string;

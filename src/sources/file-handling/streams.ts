@@ -127,7 +127,10 @@ export function requireOneFile(source: string, parts: Part[]): void {
 }
 
 /** A sheet or a zipped file stays in its stream when others join it or leave, which would change its default name. */
-async function earlierStreams({ database, source }: SourceContext<FileSpec>, parts: Part[]): Promise<Map<Part, string>> {
+async function earlierStreams(
+  { database, source }: SourceContext<FileSpec>,
+  parts: Part[],
+): Promise<Map<Part, string>> {
   const inner = parts.filter(({ sheet, path, container }) => sheet !== undefined || path !== container);
   if (inner.length === 0) return new Map();
   const loads = await select<{ stream: string; file: string; sheet: string | null }>(

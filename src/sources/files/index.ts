@@ -31,7 +31,8 @@ export const files: SourceKind<FilesSource> = {
     const { location, root } = await admitPath(spec.path, origin);
     return { spec: { ...spec, path: location }, root };
   },
-  listStreams: async (context) => withStreams(context, await storeOf(context).list(), async (streams) => [...streams.keys()]),
+  listStreams: async (context) =>
+    withStreams(context, await storeOf(context).list(), async (streams) => [...streams.keys()]),
   test: (context) => testFiles(context, storeOf(context)),
   discover: (context) => discoverFiles(context, storeOf(context)),
   extract: (context, extraction) => extractFiles(context, extraction, storeOf(context)),

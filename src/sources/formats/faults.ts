@@ -12,7 +12,9 @@ export function damaged(format: string, error: unknown): unknown {
 
 /** A fault with the name of its file. */
 export function naming(file: string, error: unknown): unknown {
-  return error instanceof FileFault ? new CupelError('unreadable_file', `Cannot read ${file}. ${error.message}`) : error;
+  return error instanceof FileFault
+    ? new CupelError('unreadable_file', `Cannot read ${file}. ${error.message}`)
+    : error;
 }
 
 /** Both kinds come in the container that Office used before 2007. */

@@ -38,4 +38,3 @@ export function requireUnpackedWithinLimit(packed: number, unpacked: number): vo
     );
   }
 }
-

@@ -28,7 +28,9 @@ export function stemOf(file: string): string {
 
 export function fileReader(file: string, open: () => Bytes, settings: ReadSettings): Reader {
   return async function* read(encoder) {
-    const { head, bytes } = await peek(unpack(open()), 4).catch((error: unknown) => Promise.reject(naming(file, error)));
+    const { head, bytes } = await peek(unpack(open()), 4).catch((error: unknown) =>
+      Promise.reject(naming(file, error)),
+    );
     try {
       Object.assign(encoder.clues, { decimal: settings.decimal, date_order: settings.date_order, native: new Set() });
       yield* readAs(formatOf(file, head, settings), head, bytes, settings, encoder);
@@ -48,7 +50,8 @@ function formatOf(file: string, head: Buffer, { format }: ReadSettings): Format 
   if (format) return format;
   if (magic === 'PK\x03\x04') return 'xlsx';
   const extension = /\.([^./]+)(\.gz)?$/i.exec(file)?.[1]?.toLowerCase();
-  if (extension === 'parquet' || (magic === 'PAR1' && !TEXT_EXTENSION.test(file) && !isDataFile(file))) return 'parquet';
+  if (extension === 'parquet' || (magic === 'PAR1' && !TEXT_EXTENSION.test(file) && !isDataFile(file)))
+    return 'parquet';
   if (extension === 'xlsx' || extension === 'xlsm' || extension === 'zip') return 'xlsx';
   if (extension === 'jsonl' || extension === 'ndjson') return 'jsonl';
   return extension === 'json' ? 'json' : 'csv';

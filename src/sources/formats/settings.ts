@@ -33,7 +33,10 @@ export const readSettings = {
     Type.Enum(['.', ','], { type: 'string', description: 'The decimal mark, for columns that do not show it.' }),
   ),
   date_order: Type.Optional(
-    Type.Enum(['dmy', 'mdy'], { type: 'string', description: 'For columns that do not show whether the day is first.' }),
+    Type.Enum(['dmy', 'mdy'], {
+      type: 'string',
+      description: 'For columns that do not show whether the day is first.',
+    }),
   ),
   sheet: Type.Optional(Type.String({ minLength: 1, description: 'The sheet of a workbook to read, or * for all.' })),
   records: Type.Optional(

@@ -47,7 +47,8 @@ export async function zipEntries(file: Seekable): Promise<ZipEntry[]> {
 
 async function* read(zip: yauzl.ZipFile, entry: yauzl.Entry): Bytes {
   if (entry.isEncrypted()) throw new FileFault('It is locked with a password. Pack it without one.');
-  if (!entry.canDecodeFileData()) throw new FileFault('It is packed by a method other than Deflate. Pack it with that.');
+  if (!entry.canDecodeFileData())
+    throw new FileFault('It is packed by a method other than Deflate. Pack it with that.');
   try {
     // yauzl leaves the checksum to its caller.
     let checksum = 0;

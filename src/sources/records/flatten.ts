@@ -51,8 +51,7 @@ export class Flattener {
   }
 
   #visit(object: Record<string, unknown>, parent: Place, depth: number, cells: Cells): void {
-    if (depth > MAX_DEPTH)
-      throw new UnfitRecord(TOO_DEEP);
+    if (depth > MAX_DEPTH) throw new UnfitRecord(TOO_DEEP);
     const places = (parent.below ??= new Map<string, Place>());
     for (const key of Object.keys(object)) {
       let place = places.get(key);

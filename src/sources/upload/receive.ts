@@ -104,7 +104,14 @@ async function landPart(
   const known = versions.findLast((load) => load.sha256 === sha256);
   if (known) return { id: known.id };
   const { open, identify } = identifying(() => part.open());
-  const arrival = { stream, file, settings: settingsHash, runId: null, read: partReader(part, settings, open), identify };
+  const arrival = {
+    stream,
+    file,
+    settings: settingsHash,
+    runId: null,
+    read: partReader(part, settings, open),
+    identify,
+  };
   const landed = await database.step((session) => land(database, session, arrival));
   return { id: landed.id, notes: notesOf(part.path, landed) };
 }

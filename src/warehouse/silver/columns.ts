@@ -47,7 +47,10 @@ export function planColumns(node: TableNode, loads: Load[], pins: Map<string, Pi
         found.map(({ column }) => column),
         { type: spec?.type, format: spec?.format, pinned: pins.get(name) },
       );
-      const supplies = found.map(({ load, column }, index) => ({ load, column: { ...column, reading: readings[index]! } }));
+      const supplies = found.map(({ load, column }, index) => ({
+        load,
+        column: { ...column, reading: readings[index]! },
+      }));
       return { name, spec, supplies, type: pin.type, pin, doubt };
     });
 }

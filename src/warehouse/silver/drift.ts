@@ -96,8 +96,13 @@ function renameHint(column: SilverColumn, planned: SilverColumn[], pins: Map<str
     return second || missing.filter(isAlike).length > 1 ? undefined : first?.name;
   };
   const isSameType = (other: SilverColumn): boolean => other.type === column.type;
-  const nearestOf = (some: SilverColumn[]): string | undefined => nearest(headers.at(-1)!, some.map((other) => other.name));
-  const likely = nearestOf(newcomers.filter(isSameType)) ?? onlyMatch(isSameType) ?? onlyMatch(() => true) ?? nearestOf(newcomers);
+  const nearestOf = (some: SilverColumn[]): string | undefined =>
+    nearest(
+      headers.at(-1)!,
+      some.map((other) => other.name),
+    );
+  const likely =
+    nearestOf(newcomers.filter(isSameType)) ?? onlyMatch(isSameType) ?? onlyMatch(() => true) ?? nearestOf(newcomers);
   return likely
     ? ` If it is now called ${likely}, declare it as ${name}: { from: [${[...headers, likely].join(', ')}] }.`
     : '';

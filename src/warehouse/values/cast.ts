@@ -18,7 +18,10 @@ export interface Target {
 }
 
 /** Whether landing has already shown that an unguarded cast of every cell is exact. A guard costs ten times as much. */
-export function isVerified(type: string, { fits, untidy, type: vouched, units = [''], reading = {} }: Profile): boolean {
+export function isVerified(
+  type: string,
+  { fits, untidy, type: vouched, units = [''], reading = {} }: Profile,
+): boolean {
   if (vouched) return !untidy && (type === 'text' || widensTo(vouched, type));
   if (type === 'text') return true;
   const hasOtherUnit = units.some((unit) => (unit ? unit !== reading.unit : reading.unit === '%'));
@@ -76,7 +79,9 @@ function guardedNumber(text: string, { type, declared }: Target, { notation, uni
   const styled = isNumberNotation(notation) ? notation : undefined;
   const branches = [
     ...(styled === '1.234,56' || unit === '%' ? [] : [branch(declared ? DECLARED_NUMBER : DECIMAL, text)]),
-    ...(styled ? [branch(numeral({ mark: MARKS[styled], unit, lenient: declared }), rewritten(text, styled, unit))] : []),
+    ...(styled
+      ? [branch(numeral({ mark: MARKS[styled], unit, lenient: declared }), rewritten(text, styled, unit))]
+      : []),
   ];
   return branches.length > 0 ? `CASE ${branches.join(' ')} END` : 'NULL';
 }

@@ -23,7 +23,9 @@ export function notationsOf({ type, filled, fits }: Profile): Notation[] {
 
 /** Whether it holds plain decimals, such as 1.234, all of which could be thousands too. */
 export function mayBeThousands({ type, fits, native }: Profile): boolean {
-  return !type && !native && fits.includes('decimal') && fits.includes('comma_numeric') && !fits.includes('whole_numeric');
+  return (
+    !type && !native && fits.includes('decimal') && fits.includes('comma_numeric') && !fits.includes('whole_numeric')
+  );
 }
 
 /** Settles the columns that can be read in two ways, by the settings or else by the load's other columns. */
@@ -44,7 +46,8 @@ export function applyClues(columns: (Profile & { label: string })[], clues: Clue
       // Between commas, a cell such as "1,2" may be a list: too weak a clue to make 1.234 a thousand times more.
       if (clues.decimal === ',' || (mark === ',' && clues.delimiter !== ',')) rule(column, { out: '1,234.56' });
       else if (mark === '.') rule(column, { out: '1.234,56' });
-      else if (shown.has(',') || clues.delimiter === ';') column.fits = column.fits.filter((name) => name !== 'decimal');
+      else if (shown.has(',') || clues.delimiter === ';')
+        column.fits = column.fits.filter((name) => name !== 'decimal');
     } else if (notations.length === 2 && notations.includes('1,234.56')) {
       if (mark) rule(column, { out: mark === '.' ? '1.234,56' : '1,234.56' });
     } else if (notations.length === 2 && clues.date_order) {

@@ -77,7 +77,11 @@ export function decideColumn(profiles: Profile[], { type: declared, format, pinn
   // A type, once inferred, changes only to a wider one. Values that do not fit it fail their cast.
   const type = declared ?? (kept && !(inferred && widensTo(kept, inferred)) ? kept : inferred);
   const doubt = declared === 'text' || stated ? undefined : findDoubt(profiles, undecided, type ?? 'text', isMixed);
-  return { readings, doubt, pin: { type, ...custom, ...(undecided.length > 0 && !kept && !declared && { undecided: true }) } };
+  return {
+    readings,
+    doubt,
+    pin: { type, ...custom, ...(undecided.length > 0 && !kept && !declared && { undecided: true }) },
+  };
 }
 
 function isTidy({ fits, strays }: Profile): boolean {
@@ -149,7 +153,9 @@ function findDoubt(profiles: Profile[], undecided: number[], type: string, isMix
       return doubt(`${example} has a year of two digits. Give the column a \`format\`, such as DD/MM/YY or MM/DD/YY.`);
     if (isText && isMixed && signsOf(profile).length > 0) {
       const units = unique(profiles.flatMap(({ units: some = [''] }) => some)).map((unit) => unit || 'none');
-      return doubt(`Its numbers have different units (${units.join(', ')}). Declare its \`type\` as text to keep them.`);
+      return doubt(
+        `Its numbers have different units (${units.join(', ')}). Declare its \`type\` as text to keep them.`,
+      );
     }
     // Digits that are no number have a leading zero, which is reason enough.
     if (isText && strays && seems !== 'text' && !/^\+?\d+$/.test(strays.first)) {

@@ -4,7 +4,10 @@ import { type Mark, SPACERS, UNIT } from './numerals.ts';
 /** A way of writing values that Postgres cannot be left to read. Its name is the `format` that declares it. */
 export type Notation = keyof typeof DATE_REWRITES | keyof typeof MARKS | 'yes/no';
 
-export const MARKS = { '1 234': undefined, '1,234.56': '.', '1.234,56': ',' } satisfies Record<string, Mark | undefined>;
+export const MARKS = { '1 234': undefined, '1,234.56': '.', '1.234,56': ',' } satisfies Record<
+  string,
+  Mark | undefined
+>;
 
 /** Notations in which the same text means different things. */
 export const RIVALS: Partial<Record<Notation, Notation>> = {
@@ -81,7 +84,12 @@ export function parseFormat(format: string): { notation: Notation; unit?: string
   if (date === 'YYYYMMDD' || date === 'DDMMYYYY' || date === 'MMDDYYYY') return { notation: date };
   const shape = date
     .split(/[-/., ]+/)
-    .map((part) => part.replace(/^DD$/, 'D').replace(/^MM$/, 'M').replace(/^(MMMM?|MON|MONTH)$/, 'NAME'))
+    .map((part) =>
+      part
+        .replace(/^DD$/, 'D')
+        .replace(/^MM$/, 'M')
+        .replace(/^(MMMM?|MON|MONTH)$/, 'NAME'),
+    )
     .join(' ');
   const notation = DATE_SHAPES.get(shape);
   return notation && { notation };

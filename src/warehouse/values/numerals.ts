@@ -46,7 +46,8 @@ export function numeral({ mark, groups, unit, lenient }: Numeral): string {
   // Without its space, USD100 is more likely a product's code.
   const currency = only === undefined ? `(?:${SIGNS})${GAP}|(?:${CODES})[ \u00a0]${GAP}` : only + GAP;
   const before = unit === '' || unit === '%' ? '' : `(?:${currency})?`;
-  const after = unit === '' ? '' : `(?:${GAP}(?:${only ?? (groups ? `${SIGNS}|${CODES}` : UNIT)}))${unit === '%' ? '' : '?'}`;
+  const after =
+    unit === '' ? '' : `(?:${GAP}(?:${only ?? (groups ? `${SIGNS}|${CODES}` : UNIT)}))${unit === '%' ? '' : '?'}`;
   const sign = lenient ? '[-−+]' : '[-−]';
   return [
     `(?:${sign}${before}|${before}${sign}?)${digits}${after}`,

@@ -107,12 +107,16 @@ function widthOf({ labels, data }: Heading): number {
   const rows = data.filter(({ cells }) => cells.length === usual);
   if (rows.length <= 0.8 * data.length) return labels.length;
   if (usual < labels.length) return labels.slice(usual).every(isBlank) ? usual : labels.length;
-  return rows.length > 1 && rows.every(({ cells }) => cells.slice(labels.length).every(isBlank)) ? usual : labels.length;
+  return rows.length > 1 && rows.every(({ cells }) => cells.slice(labels.length).every(isBlank))
+    ? usual
+    : labels.length;
 }
 
 function withoutMargin({ labels, data }: Heading, width: number): string[] {
   if (labels.length <= LIMITS.columns) return labels.slice(0, width);
-  const used = [labels, ...data.map(({ cells }) => cells)].map((cells) => cells.findLastIndex((cell) => !isBlank(cell)));
+  const used = [labels, ...data.map(({ cells }) => cells)].map((cells) =>
+    cells.findLastIndex((cell) => !isBlank(cell)),
+  );
   return labels.slice(0, Math.max(...used) + 1);
 }
 

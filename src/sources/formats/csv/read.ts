@@ -101,7 +101,9 @@ class Splitter {
     const { width, heading } = this.#layout;
     const columns = this.#encoder.fields.length;
     if (scanner.cells === columns) return !scanner.isBlankFrom(columns - 1, bytes);
-    return (scanner.cells === width || scanner.cells === heading.header?.cells.length) && scanner.isBlankFrom(columns, bytes);
+    return (
+      (scanner.cells === width || scanner.cells === heading.header?.cells.length) && scanner.isBlankFrom(columns, bytes)
+    );
   }
 
   #repeats(header: Buffer, bytes: Buffer, at: number): boolean {

@@ -21,7 +21,11 @@ export async function* readJson(
   encoder: RowEncoder,
 ): AsyncGenerator<Batch> {
   const { head, bytes } = await peek(text, HEAD_BYTES);
-  const path = settings.records?.replace(/^\$\.?/, '').split('.').filter(Boolean) ?? [];
+  const path =
+    settings.records
+      ?.replace(/^\$\.?/, '')
+      .split('.')
+      .filter(Boolean) ?? [];
   const format = settings.format ?? (path.length > 0 ? 'json' : formatShownBy(head.toString(), named));
   const splitter = format === 'jsonl' ? new LineSplitter() : new DocumentSplitter(path);
   const native = new Set<string>();
@@ -65,7 +69,11 @@ function entryOf({ line, text }: Piece, native: Set<string>): Entry {
     try {
       record = parse(mended(text), null, parseNumber);
     } catch {
-      return { line, raw: text, reason: `It is not valid JSON: ${messageOf(error).replace(/[\0\p{Surrogate}]/gu, '\uFFFD')}.` };
+      return {
+        line,
+        raw: text,
+        reason: `It is not valid JSON: ${messageOf(error).replace(/[\0\p{Surrogate}]/gu, '\uFFFD')}.`,
+      };
     }
   }
   if (doubtful.length > 0) for (const path of pathsOf(record, doubtful)) native.add(path);
@@ -88,7 +96,9 @@ function mended(text: string): string {
   return text
     .trimEnd()
     .replace(/,$/, '')
-    .replace(STRING_OR_NOT_FINITE, (found) => (found.startsWith('"') ? found : found === 'NaN' ? 'null' : `"${found}"`));
+    .replace(STRING_OR_NOT_FINITE, (found) =>
+      found.startsWith('"') ? found : found === 'NaN' ? 'null' : `"${found}"`,
+    );
 }
 
 /** Asked before parsing, which would run out of stack. */
@@ -104,7 +114,9 @@ function noteLists(record: unknown, encoder: RowEncoder, path: string[] = []): v
   if (Array.isArray(record)) {
     if (path.length > 0 && isRecord(record[0])) {
       const key = path.join('.');
-      encoder.notes.push(`It is one record. To load the ${count(record.length, 'item')} of ${key} as rows, set \`records\` to ${key}.`);
+      encoder.notes.push(
+        `It is one record. To load the ${count(record.length, 'item')} of ${key} as rows, set \`records\` to ${key}.`,
+      );
     }
   } else if (isRecord(record)) {
     for (const [key, value] of Object.entries(record)) noteLists(value, encoder, [...path, key]);

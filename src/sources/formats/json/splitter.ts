@@ -64,7 +64,10 @@ export class DocumentSplitter implements Splitter {
     let from = 0;
     const close = (to: number): void => {
       const { line, parts, isRecord } = this.#open!;
-      const text = parts.length > 0 ? Buffer.concat([...parts, chunk.subarray(from, to)]).toString() : chunk.toString('utf8', from, to);
+      const text =
+        parts.length > 0
+          ? Buffer.concat([...parts, chunk.subarray(from, to)]).toString()
+          : chunk.toString('utf8', from, to);
       if (isRecord) pieces.push({ line, text });
       else this.#lastString = text;
       this.#open = undefined;
@@ -129,7 +132,9 @@ export class DocumentSplitter implements Splitter {
 
   #isInList(): boolean {
     const keys = this.#keys;
-    return keys.length === this.#path.length + 1 && keys.at(-1) === null && this.#path.every((key, at) => keys[at] === key);
+    return (
+      keys.length === this.#path.length + 1 && keys.at(-1) === null && this.#path.every((key, at) => keys[at] === key)
+    );
   }
 
   #follow(byte: number): void {

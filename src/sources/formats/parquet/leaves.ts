@@ -38,8 +38,10 @@ export function leafOf(element: SchemaElement): Leaf {
   }
   if (logical?.type === 'TIMESTAMP' || converted?.startsWith('TIMESTAMP_') || physical === 'INT96') {
     const legacy = physical === 'INT96' ? 'NANOS' : converted === 'TIMESTAMP_MILLIS' ? 'MILLIS' : 'MICROS';
-    const { unit, isAdjustedToUTC } = logical?.type === 'TIMESTAMP' ? logical : { unit: legacy, isAdjustedToUTC: physical !== 'INT96' } as const;
-    const text = (ticks: bigint): string => moment(ticks, PER_SECOND[unit], (all) => (isAdjustedToUTC ? `${all}Z` : all));
+    const { unit, isAdjustedToUTC } =
+      logical?.type === 'TIMESTAMP' ? logical : ({ unit: legacy, isAdjustedToUTC: physical !== 'INT96' } as const);
+    const text = (ticks: bigint): string =>
+      moment(ticks, PER_SECOND[unit], (all) => (isAdjustedToUTC ? `${all}Z` : all));
     // Postgres keeps microseconds, so nanoseconds are a timestamp only if none is used.
     return leaf(unit === 'NANOS' ? undefined : isAdjustedToUTC ? 'timestamptz' : 'timestamp', text);
   }
@@ -52,7 +54,9 @@ export function leafOf(element: SchemaElement): Leaf {
     const bits = physical === 'INT32' ? 32 : 64;
     const isUnsigned = logical?.type === 'INTEGER' ? !logical.isSigned : converted?.startsWith('UINT');
     if (!isUnsigned) return leaf(bits === 32 ? 'integer' : 'bigint', String);
-    return leaf(bits === 32 ? 'bigint' : 'numeric', (value: bigint | number) => String(BigInt.asUintN(bits, BigInt(value))));
+    return leaf(bits === 32 ? 'bigint' : 'numeric', (value: bigint | number) =>
+      String(BigInt.asUintN(bits, BigInt(value))),
+    );
   }
   // Older writers do not mark their strings.
   return leaf('text', (bytes: Uint8Array) => {
@@ -76,7 +80,12 @@ function moment(ticks: bigint, perSecond: bigint, shape: (text: string) => strin
   const seconds = (ticks - fraction) / perSecond;
   if (seconds < EARLIEST || seconds > LATEST) return faulty(`${seconds} seconds from 1970`);
   const iso = new Date(Number(seconds) * 1000).toISOString();
-  const decimals = fraction === 0n ? '' : `.${String(perSecond + fraction).slice(1).replace(/0+$/, '')}`;
+  const decimals =
+    fraction === 0n
+      ? ''
+      : `.${String(perSecond + fraction)
+          .slice(1)
+          .replace(/0+$/, '')}`;
   return shape(`${iso.slice(0, 10)} ${iso.slice(11, 19)}${decimals}`);
 }
 

@@ -30,7 +30,10 @@ export async function* readParquet(source: Seekable, encoder: RowEncoder): Async
   try {
     const metadata = await parquetMetadataAsync(file, { geoparquet: false });
     for (const { total_byte_size: bytes, columns } of metadata.row_groups) {
-      if (bytes > LIMITS.heldBytes || sum(columns.map((chunk) => Number(chunk.meta_data?.num_values))) > LIMITS.heldValues) {
+      if (
+        bytes > LIMITS.heldBytes ||
+        sum(columns.map((chunk) => Number(chunk.meta_data?.num_values))) > LIMITS.heldValues
+      ) {
         throw new FileFault(
           `It has a row group of more than ${megabytes(LIMITS.heldBytes)} or ${LIMITS.heldValues.toLocaleString('en-US')} values, ` +
             'which is the limit. Write it with smaller row groups.',
@@ -42,7 +45,9 @@ export async function* readParquet(source: Seekable, encoder: RowEncoder): Async
     requireColumnsWithinLimit(columns.length);
     encoder.fields = columns.map(({ label, type }) => ({ label, type }));
 
-    const schema = metadata.schema.map((element) => (element.type && !element.num_children ? leafOf(element).element : element));
+    const schema = metadata.schema.map((element) =>
+      element.type && !element.num_children ? leafOf(element).element : element,
+    );
     const parsers = { timestampFromNanoseconds: (nanoseconds: bigint): bigint => nanoseconds };
     const scan = await parquetScan({ file, metadata: { ...metadata, schema }, compressors, parsers, utf8: false });
     for (const range of scan.ranges) {
@@ -95,7 +100,9 @@ function jsonOf(node: SchemaTree, unwrap = false): (value: unknown) => string {
   const one = itemJsonOf(node, unwrap);
   return (value) => {
     if (value === null || value === undefined) return 'null';
-    return node.element.repetition_type === 'REPEATED' ? `[${Array.from(value as unknown[], one).join(',')}]` : one(value);
+    return node.element.repetition_type === 'REPEATED'
+      ? `[${Array.from(value as unknown[], one).join(',')}]`
+      : one(value);
   };
 }
 
@@ -104,7 +111,8 @@ function itemJsonOf(node: SchemaTree, unwrap: boolean): (value: unknown) => stri
   if (children.length === 0) return leafJsonOf(leafOf(element));
   if (unwrap && children.length === 1) return jsonOf(children[0]!);
   if (isListLike(node)) return jsonOf(children[0]!, true);
-  const object = (entries: string[][]): string => `{${entries.map(([key, json]) => `${JSON.stringify(key)}:${json}`).join(',')}}`;
+  const object = (entries: string[][]): string =>
+    `{${entries.map(([key, json]) => `${JSON.stringify(key)}:${json}`).join(',')}}`;
   if (isMapLike(node)) {
     const [keyNode, valueNode] = children[0]!.children;
     const json = jsonOf(valueNode!);

@@ -3,7 +3,9 @@ import { SPELLED_DATE } from '../../../warehouse/values/calendar.ts';
 import { NULL_MARKER } from '../../../warehouse/values/formats.ts';
 import { UNIT } from '../../../warehouse/values/numerals.ts';
 
-const VALUE = new RegExp(`^[-−+( ]*(?:${UNIT})?[-−( ]*\\d[-−+\\d.,:/'’\\s)TZeE]*(?:${UNIT}|[AP]M)?\\)?$|^(?:${SPELLED_DATE})`);
+const VALUE = new RegExp(
+  `^[-−+( ]*(?:${UNIT})?[-−( ]*\\d[-−+\\d.,:/'’\\s)TZeE]*(?:${UNIT}|[AP]M)?\\)?$|^(?:${SPELLED_DATE})`,
+);
 const NO_VALUE = new RegExp(`^(?:${NULL_MARKER}|#.*[!?]|true|false)$`, 'i');
 const MEASURE = new RegExp(
   `^(?:${UNIT}|[([].{1,20}[)\\]]|[kcmµ]?[gml]|t|lbs?|oz|ft|in|mi|m?s|min|h|days?|°[CF]?|[kM]?Wh?|pcs|units?|m/s|km/h)$`,

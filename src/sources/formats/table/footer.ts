@@ -4,7 +4,8 @@ import type { Batch, RowEncoder } from '../../../warehouse/bronze/row-encoder.ts
 import type { ReadSettings } from '../settings.ts';
 import { isBlank, isValue } from './cells.ts';
 
-const TOTAL = /^((grand|sub) ?)?(totals?|sum|summe|gesamt(summe|ergebnis)?|totale|totaal|total (général|general|geral)|tổng( cộng)?|合计|合計|итого):?$/i;
+const TOTAL =
+  /^((grand|sub) ?)?(totals?|sum|summe|gesamt(summe|ergebnis)?|totale|totaal|total (général|general|geral)|tổng( cộng)?|合计|合計|итого):?$/i;
 const NOTE = /^((notes?|sources?|generated( on| by)?|exported( on| by)?):|[*†©] ?\p{L}|# )/iu;
 const MOST_DETECTED = 8;
 
@@ -36,7 +37,9 @@ export async function* withoutFooter(
   const size = lines.filter((line) => line >= from).length;
   encoder.detected.footer_rows = size;
   if (declared === undefined)
-    encoder.notes.push(`From line ${from}, ${count(size, 'row')} of totals or notes went to quarantine (see \`footer_rows\`).`);
+    encoder.notes.push(
+      `From line ${from}, ${count(size, 'row')} of totals or notes went to quarantine (see \`footer_rows\`).`,
+    );
   const reason = 'It is a total or a note below the table. If it is data, set `footer_rows` to 0.';
   const delimiter = String(encoder.detected.delimiter ?? ',');
   for (const batch of held) {

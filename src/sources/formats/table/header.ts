@@ -27,12 +27,16 @@ const MOST_TITLE_ROWS = 30;
 /** Finds the header of a table that may have titles above it and units below it. */
 export function findHeading(rows: SampleRow[], { header_row, data_row }: ReadSettings): Heading {
   const at = header_row === undefined ? headerIndex(rows) : rows.findIndex(({ line }) => line === header_row);
-  if (at < 0 && header_row !== 0) throw new FileFault(`\`header_row\` is ${header_row}, but no row starts on that line.`);
+  if (at < 0 && header_row !== 0)
+    throw new FileFault(`\`header_row\` is ${header_row}, but no row starts on that line.`);
   const header = rows[at];
   const below = rows.slice(at + 1);
-  const data = data_row ? below.filter(({ line }) => line >= data_row) : below.slice(header && isUnitsRow(below) ? 1 : 0);
+  const data = data_row
+    ? below.filter(({ line }) => line >= data_row)
+    : below.slice(header && isUnitsRow(below) ? 1 : 0);
   // A cell that is merged over both rows of a header has its text in the upper one.
-  const groups = header && rows[at - 1]?.line === header.line - 1 && filled(rows[at - 1]!) > 1 ? rows[at - 1]!.cells : [];
+  const groups =
+    header && rows[at - 1]?.line === header.line - 1 && filled(rows[at - 1]!) > 1 ? rows[at - 1]!.cells : [];
   const labels = header?.cells.map((cell, index) => cell.trim() || (groups[index] ?? '').trim());
   return {
     header,
@@ -59,7 +63,9 @@ export function adoptHeading(heading: Heading, settings: ReadSettings, encoder: 
     const isAbove = header !== undefined && row.line < header.line;
     const setting = isAbove ? 'header_row' : 'data_row';
     if (settings[setting] !== undefined) continue;
-    encoder.notes.push(`Line ${row.line} is taken for ${isAbove ? 'a title' : 'units'} (see \`${setting}\`): ${quote(row)}.`);
+    encoder.notes.push(
+      `Line ${row.line} is taken for ${isAbove ? 'a title' : 'units'} (see \`${setting}\`): ${quote(row)}.`,
+    );
   }
 }
 
@@ -85,13 +91,19 @@ function headerIndex(rows: SampleRow[]): number {
     // Right below a row that is nearly as full, it is rather data that has words for numbers.
     const isClose = above?.line === row.line - 1 && filled(above) > 2 && filled(above) >= filled(row) - 1;
     if (isClose && !isComment(above) && !interlocks(above, row)) return false;
-    return !isComment(row) && row.cells.every((cell) => isBlank(cell) || isWord(cell)) && contrasts(row, rows.slice(index + 1));
+    return (
+      !isComment(row) &&
+      row.cells.every((cell) => isBlank(cell) || isWord(cell)) &&
+      contrasts(row, rows.slice(index + 1))
+    );
   });
   if (worded !== undefined || rows.length === 0) return worded ?? 0;
 
   // With only text below, or years in the header, the rows above must show by their own shape that they are titles.
   const width = Math.max(...rows.map(filled));
-  const full = candidates.find((index) => filled(rows[index]!) > width / 2 && filled(rows[index]!) > 1 && !isComment(rows[index]!));
+  const full = candidates.find(
+    (index) => filled(rows[index]!) > width / 2 && filled(rows[index]!) > 1 && !isComment(rows[index]!),
+  );
   if (!full) return 0;
   const above = rows.slice(0, full);
   const isApart = rows[full]!.line > above.at(-1)!.line + 1;
@@ -135,7 +147,8 @@ function looksLikeData({ cells }: SampleRow, below: SampleRow[], evenAlone = fal
   const areYears = numbers.every((number) => Number.isInteger(number) && number >= 1900 && number <= 2100);
   const isSeries = numbers.length > 3 && numbers.every((number, index) => number === numbers[0]! + index);
   const isLikeBelow = (index: number): boolean =>
-    isValue(cells[index]!) && (below.length === 0 || below.some((row) => shapeOf(row.cells[index]) === shapeOf(cells[index])));
+    isValue(cells[index]!) &&
+    (below.length === 0 || below.some((row) => shapeOf(row.cells[index]) === shapeOf(cells[index])));
   return !areYears && !isSeries && columns.every(isLikeBelow);
 }
 
@@ -144,7 +157,9 @@ function isUnitsRow([row, ...below]: SampleRow[]): boolean {
   const columns = valueColumns(row.cells.length, below);
   const isNothing = (cell: string): boolean => isBlank(cell) || cell.trim() === '-';
   const isUnitOfValues = (cell: string, index: number): boolean => isUnit(cell) && columns.includes(index);
-  return row.cells.some(isUnitOfValues) && row.cells.every((cell, index) => isNothing(cell) || isUnitOfValues(cell, index));
+  return (
+    row.cells.some(isUnitOfValues) && row.cells.every((cell, index) => isNothing(cell) || isUnitOfValues(cell, index))
+  );
 }
 
 function quote({ cells }: SampleRow): string {

@@ -31,7 +31,10 @@ export async function* readSheet(file: Seekable, settings: ReadSettings, encoder
         encoder.fields = cells.map((_cell, index) => encoder.fields[index] ?? { label: '' });
       }
       for (const column of fractions) native.add(encoder.fields[column]!.label);
-      encoder.addValues(line, encoder.fields.map((_field, index) => cells[index] || null));
+      encoder.addValues(
+        line,
+        encoder.fields.map((_field, index) => cells[index] || null),
+      );
       for (const cell of cells) characters += cell.length;
       if (characters < BATCH_CHARACTERS) continue;
       characters = 0;
@@ -65,7 +68,8 @@ function chooseSheet({ sheets }: Workbook, wanted = '*'): Sheet | undefined {
     if (sheets.length <= 1) return sheets[0];
     throw new FileFault(`It has several sheets: ${names.join(', ')}. Set \`sheet\` to one of them, or to "*" for all.`);
   }
-  const sheet = sheets.find(({ name }) => name === wanted) ?? sheets.find(({ name }) => looseForm(name) === looseForm(wanted));
+  const sheet =
+    sheets.find(({ name }) => name === wanted) ?? sheets.find(({ name }) => looseForm(name) === looseForm(wanted));
   if (sheet || sheets.length === 0) return sheet;
   throw new FileFault(`It has no sheet "${wanted}" with anything in it. ${suggestion(wanted, names)}`);
 }

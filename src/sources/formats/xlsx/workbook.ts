@@ -24,7 +24,8 @@ export async function openWorkbook(file: Seekable): Promise<Workbook> {
   const entries = new Map((await zipEntries(file)).map((entry) => [entry.name.toLowerCase(), entry]));
   const relations = async (part: string): Promise<{ id?: string; type: string; entry?: ZipEntry }[]> => {
     const folder = path.posix.dirname(`/${part}`);
-    const find = (target: string): ZipEntry | undefined => entries.get(path.posix.resolve(folder, target).slice(1).toLowerCase());
+    const find = (target: string): ZipEntry | undefined =>
+      entries.get(path.posix.resolve(folder, target).slice(1).toLowerCase());
     const found: Awaited<ReturnType<typeof relations>> = [];
     await readXml(find(`_rels/${path.posix.basename(part)}.rels`), {
       open(_name, { Id: id, Type: type, Target: target }) {
@@ -36,7 +37,9 @@ export async function openWorkbook(file: Seekable): Promise<Workbook> {
 
   const main = (await relations('')).find(({ type }) => type === 'officeDocument')?.entry;
   if (!main?.name.endsWith('.xml'))
-    throw new FileFault('It is a zip, but not an xlsx workbook. Save it as .xlsx or, if it is an archive, name it .zip. A zip inside a zip must be unpacked.');
+    throw new FileFault(
+      'It is a zip, but not an xlsx workbook. Save it as .xlsx or, if it is an archive, name it .zip. A zip inside a zip must be unpacked.',
+    );
   const parts = await relations(main.name);
   const listed: Sheet[] = [];
   let from1904 = false;
@@ -59,7 +62,8 @@ export async function openWorkbook(file: Seekable): Promise<Workbook> {
 
 async function holdsValue({ entry }: Sheet): Promise<boolean> {
   let found = false;
-  for await (const _chunk of walkXml(entry, { open: (name) => (found ||= name === 'v' || name === 'is') })) if (found) break;
+  for await (const _chunk of walkXml(entry, { open: (name) => (found ||= name === 'v' || name === 'is') }))
+    if (found) break;
   return found;
 }
 

@@ -42,7 +42,9 @@ export async function* walkXml(entry: ZipEntry, visitor: XmlVisitor): AsyncGener
 export async function readXml(entry: ZipEntry | undefined, visitor: XmlVisitor): Promise<void> {
   if (!entry) return;
   if (entry.size > LIMITS.heldBytes)
-    throw new FileFault(`Its ${entry.name} has more than ${megabytes(LIMITS.heldBytes)}, which is the limit. Save it as CSV.`);
+    throw new FileFault(
+      `Its ${entry.name} has more than ${megabytes(LIMITS.heldBytes)}, which is the limit. Save it as CSV.`,
+    );
   const chunks = walkXml(entry, visitor);
   while (!(await chunks.next()).done);
 }
@@ -50,5 +52,7 @@ export async function readXml(entry: ZipEntry | undefined, visitor: XmlVisitor):
 /** Characters that XML cannot hold are written as _x000D_. */
 export function unescaped(text: string): string {
   if (!text.includes('_x')) return text;
-  return text.replace(/_x([0-9A-Fa-f]{4})_/g, (_escape, code: string) => String.fromCharCode(Number.parseInt(code, 16)));
+  return text.replace(/_x([0-9A-Fa-f]{4})_/g, (_escape, code: string) =>
+    String.fromCharCode(Number.parseInt(code, 16)),
+  );
 }
