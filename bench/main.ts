@@ -2,6 +2,7 @@
 import { availableParallelism } from 'node:os';
 import { parseArgs } from 'node:util';
 import { airtable } from './airtable.ts';
+import { graphql } from './graphql.ts';
 import { type Bench, withBench } from './harness.ts';
 import { merge } from './merge.ts';
 import { olist } from './olist.ts';
@@ -12,6 +13,7 @@ const SUITES: Record<string, (bench: Bench) => Promise<void>> = {
   merge,
   snowflake,
   airtable,
+  graphql,
 };
 
 const { values, positionals } = parseArgs({

@@ -19,6 +19,12 @@ const CANCELLED = '57014';
 /** Values that are out of range or malformed, unknown time zones and broken LIKE patterns. */
 const BAD_VALUE = /^22(00[378]|02[135]|P02)$/;
 
+/** A borrowed connection, and the number of queries that have yet to finish on it. */
+interface Trip {
+  client: Promise<pg.PoolClient>;
+  aboard: number;
+}
+
 /** The connections of readers. Runs use none of them, and exports none of those for queries. */
 export class ReadConnections {
   /** For quick questions of Cupel's own, which must not wait behind slow readers. */
@@ -27,30 +33,34 @@ export class ReadConnections {
   readonly #exports: pg.Pool;
   readonly #seconds: number;
   readonly #prepared = new WeakMap<pg.PoolClient, Set<string>>();
+  readonly #boarding = new Map<string, Trip>();
 
   constructor(url: string, { queryTimeoutSeconds }: Config) {
-    const poolOf = (size: number, patience: number): pg.Pool => {
+    const poolOf = (size: number, patience: number, pipeline: boolean): pg.Pool => {
       const statement_timeout = `${queryTimeoutSeconds * patience}s`;
       const options = connectionOptions(url, { default_transaction_read_only: 'on', statement_timeout });
-      return createPool({ ...options, connectionTimeoutMillis: queryTimeoutSeconds * 1000 }, size);
+      return createPool({ ...options, pipeline, connectionTimeoutMillis: queryTimeoutSeconds * 1000 }, size);
     };
     this.#seconds = queryTimeoutSeconds;
     this.own = createPool(connectionOptions(url), 2);
-    this.#queries = poolOf(QUERY_CONNECTIONS, 1);
-    this.#exports = poolOf(EXPORT_CONNECTIONS, EXPORT_PATIENCE);
+    this.#queries = poolOf(QUERY_CONNECTIONS, 1, true);
+    this.#exports = poolOf(EXPORT_CONNECTIONS, EXPORT_PATIENCE, false);
   }
 
-  /** Runs a query for one row, prepared under `name`. */
-  async ask(name: string, { text, values }: Query): Promise<string[]> {
-    const client = await this.#connect(this.#queries);
-    const prepared = this.#prepared.get(client) ?? new Set();
-    this.#prepared.set(client, prepared.add(name));
+  /**
+   * Runs a query for one row, prepared under `name`. Most of a lookup's cost is in waking its connection, so those of
+   * one kind that are asked for together go out on the same one, in a single write.
+   */
+  async ask(name: string, { text, values, isLookup }: Query): Promise<string[]> {
+    const trip = (isLookup && this.#boarding.get(name)) || this.#startTrip(name, isLookup);
+    trip.aboard++;
+    const client = await trip.client;
     try {
       return (await client.query<string[]>({ name, text, values, rowMode: 'array' })).rows[0]!;
     } catch (error) {
       throw explained(error, this.#seconds);
     } finally {
-      client.release(prepared.size > MOST_PREPARED);
+      if (--trip.aboard === 0) client.release(this.#prepared.get(client)!.size > MOST_PREPARED);
     }
   }
 
@@ -82,6 +92,21 @@ export class ReadConnections {
   async close(): Promise<void> {
     await Promise.all([this.#queries.end(), this.#exports.end()]);
     await this.own.end();
+  }
+
+  #startTrip(name: string, isShared: boolean): Trip {
+    const client = this.#connect(this.#queries)
+      .finally(() => this.#boarding.delete(name))
+      .then((connected) => {
+        this.#prepared.set(connected, (this.#prepared.get(connected) ?? new Set<string>()).add(name));
+        const { stream } = connected.connection;
+        stream.cork();
+        process.nextTick(() => stream.uncork());
+        return connected;
+      });
+    const trip = { client, aboard: 0 };
+    if (isShared) this.#boarding.set(name, trip);
+    return trip;
   }
 
   async #connect(pool: pg.Pool): Promise<pg.PoolClient> {

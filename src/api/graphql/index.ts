@@ -1,6 +1,7 @@
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { type ExecutionResult, validate } from 'graphql';
+import { type ExecutionResult, Source, validate } from 'graphql';
 import mercurius from 'mercurius';
+import { CupelError } from '../../platform/errors.ts';
 import { LIMITS } from '../../query/data/limits.ts';
 import type { Service } from '../../runs/service.ts';
 import type { DataServer } from '../../serving/data-server.ts';
@@ -47,6 +48,11 @@ export async function addGraphql(app: App, service: Service, data: () => DataSer
   });
   for (const resolversOf of RESOLVER_MODULES) app.graphql.defineResolvers(resolversOf(service));
   const fixed = app.graphql.schema;
+  // mercurius would take a syntax tree in JSON for a query, with names that no parser has seen.
+  app.graphql.addHook('preValidation', async (_schema, document) => {
+    if (!(document?.loc?.source instanceof Source))
+      throw new CupelError('invalid_request', 'query: It must be GraphQL, as in { runs { items { id } } }.');
+  });
   // mercurius validates only what comes over HTTP.
   app.graphql.addHook('preSubscriptionExecution', async (schema, document) => {
     const [error] = validate(schema, document);

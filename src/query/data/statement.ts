@@ -1,7 +1,7 @@
 import { CupelError, type ErrorCode } from '../../platform/errors.ts';
 import { ident, literal } from '../../sql/quote.ts';
 import { badRequest, type ValueKind } from './kinds.ts';
-import { LIMITS } from './limits.ts';
+import { COSTS, LIMITS } from './limits.ts';
 import type { Table } from './table.ts';
 
 /** A SQL expression. */
@@ -15,6 +15,8 @@ export interface Query {
   values: string[];
   /** The ids of the tables it reads. */
   reads: string[];
+  /** It only fetches rows of tables by their keys, so it is certain to be quick. */
+  isLookup: boolean;
 }
 
 /** No name or text in SQL can hold a NUL, so it can mark the places of values. */
@@ -25,7 +27,7 @@ const LONGEST_NAME = 63;
 /** Collects what the parts of one request share. They become one statement, and so read one snapshot. */
 export class Statement {
   readonly #values: string[] = [];
-  readonly #reads = new Set<string>();
+  readonly #reads = new Set<Table>();
   #aliases = 0;
   #cost = 0;
 
@@ -34,7 +36,7 @@ export class Statement {
   }
 
   read(table: Table): string {
-    this.#reads.add(table.id);
+    this.#reads.add(table);
     return table.sql;
   }
 
@@ -70,13 +72,22 @@ export class Statement {
         return `$${numbers.get(index)}`;
       },
     );
-    return { text, values: [...numbers.keys()].map((index) => this.#values[Number(index)]!), reads: [...this.#reads] };
+    return this.#query(
+      text,
+      Array.from(numbers.keys(), (index) => this.#values[Number(index)]!),
+    );
   }
 
   /** For COPY, which takes no parameters. */
   inlined(sql: string): Query {
     const text = sql.replace(PLACEHOLDER, (_match, index: string) => literal(this.#values[Number(index)]!));
-    return { text, values: [], reads: [...this.#reads] };
+    return this.#query(text, []);
+  }
+
+  #query(text: string, values: string[]): Query {
+    const tables = [...this.#reads];
+    const isLookup = this.#cost < COSTS.scan && !tables.some(({ isView }) => isView);
+    return { text, values, reads: tables.map(({ id }) => id), isLookup };
   }
 }
 
