@@ -4,6 +4,7 @@ import { parseArgs } from 'node:util';
 import { airtable } from './airtable.ts';
 import { graphql } from './graphql.ts';
 import { type Bench, withBench } from './harness.ts';
+import { burst } from './burst.ts';
 import { merge } from './merge.ts';
 import { olist } from './olist.ts';
 import { snowflake } from './snowflake.ts';
@@ -11,6 +12,7 @@ import { snowflake } from './snowflake.ts';
 const SUITES: Record<string, (bench: Bench) => Promise<void>> = {
   olist,
   merge,
+  burst,
   snowflake,
   airtable,
   graphql,

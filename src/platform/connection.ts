@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import pg from 'pg';
 import { connectionError } from './database-errors.ts';
 import { CupelError } from './errors.ts';
@@ -7,6 +8,9 @@ export type Session = pg.ClientBase;
 /** A connection or a pool, for single statements. */
 export type Queryable = Pick<pg.Pool, 'query'>;
 
+/** The pooled connections of one process share a name, by which the watchdog knows them. */
+export const PROCESS_PREFIX = 'cupel process ';
+const PROCESS_NAME = PROCESS_PREFIX + randomBytes(6).toString('hex');
 const OLDEST_SUPPORTED = 15;
 
 /** Fixed per session, so that no default of the server or role changes what a value means. */
@@ -26,11 +30,12 @@ export function connectionOptions(url: string, settings: Record<string, string> 
   const parameters = new URLSearchParams(query);
   const own = parameters.get('options') ?? '';
   parameters.delete('options');
+  parameters.delete('application_name');
   const fixed = Object.entries({ ...SESSION_SETTINGS, ...settings }).map(([name, value]) => `-c ${name}=${value}`);
   return {
     connectionString: parameters.size > 0 ? `${address}?${parameters.toString()}` : address,
     options: [own, ...fixed].join(' '),
-    application_name: 'cupel',
+    application_name: PROCESS_NAME,
     keepAlive: true,
   };
 }
@@ -39,7 +44,7 @@ export function connectionOptions(url: string, settings: Record<string, string> 
 export async function connect(url: string): Promise<pg.Client> {
   let client: pg.Client;
   try {
-    client = new pg.Client({ ...connectionOptions(url), connectionTimeoutMillis: 10_000 });
+    client = new pg.Client({ ...connectionOptions(url), application_name: 'cupel', connectionTimeoutMillis: 10_000 });
   } catch {
     throw new CupelError(
       'invalid_setting',
@@ -110,6 +115,22 @@ export async function write(on: Queryable, text: string, values?: unknown[]): Pr
 
 const inTransaction = new WeakSet<Session>();
 
+const commitGuards = new WeakMap<Session, () => Promise<void>>();
+
+/** While `work` runs, every transaction on the session runs `guard` last, and is rolled back if that throws. */
+export async function guardingCommits<Result>(
+  session: Session,
+  guard: () => Promise<void>,
+  work: () => Promise<Result>,
+): Promise<Result> {
+  commitGuards.set(session, guard);
+  try {
+    return await work();
+  } finally {
+    commitGuards.delete(session);
+  }
+}
+
 /** Inside another, it is a savepoint. */
 export function transaction<Result>(session: Session, body: () => Promise<Result>): Promise<Result> {
   return enclosed(session, body, { keep: true });
@@ -133,6 +154,7 @@ async function enclosed<Result>(
   inTransaction.add(session);
   try {
     const result = await body();
+    if (keep && !isNested) await commitGuards.get(session)?.();
     await session.query(keep ? commit : rollBack);
     return result;
   } catch (error) {

@@ -4,12 +4,17 @@ import PQueue from 'p-queue';
 import pg from 'pg';
 import type { Config } from './config.ts';
 import { checkServer, connectionOptions, type Session, withConnection } from './connection.ts';
+import { codeOf } from './errors.ts';
 import { type Prisma, PrismaClient } from './generated/client.ts';
 import { migrate } from './migrate.ts';
+import type { Loop } from './repeat.ts';
 import { Vault } from './secrets/vault.ts';
+import { startWatchdog } from './watchdog.ts';
 
 /** Prisma, or one of its transactions. */
 export type Catalog = Prisma.TransactionClient;
+
+const LOCK_NOT_AVAILABLE = '55P03';
 
 const STEP_SETTINGS = {
   work_mem: '256MB',
@@ -40,6 +45,8 @@ export class Database {
   readonly #stepPool: pg.Pool;
   readonly #lockPool: pg.Pool;
   readonly #steps: PQueue;
+  readonly #watchdogPool: pg.Pool;
+  readonly #watchdog: Loop;
   readonly #backends = new WeakMap<Session, number>();
 
   static async open(url: string, config: Config): Promise<Database> {
@@ -58,6 +65,8 @@ export class Database {
     this.#stepPool = createPool(connectionOptions(url, STEP_SETTINGS), concurrency);
     this.#lockPool = createPool(connectionOptions(url, { work_mem: '64MB', statement_timeout: '0' }), 24);
     this.#transferPool = createPool(connectionOptions(url, STEP_SETTINGS), 16);
+    this.#watchdogPool = createPool(connectionOptions(url), 1);
+    this.#watchdog = startWatchdog(this.#watchdogPool);
     this.#steps = new PQueue({ concurrency });
     this.catalog = new PrismaClient({
       adapter: new PrismaPg(this.pool),
@@ -104,6 +113,21 @@ export class Database {
     );
   }
 
+  /** Whether the named locks all come free within `patienceMs`. None is kept. */
+  areFree(names: string[], patienceMs: number, signal?: AbortSignal): Promise<boolean> {
+    const probe = `SET LOCAL lock_timeout = ${patienceMs};
+      SELECT pg_advisory_xact_lock(hashtextextended(name, 0)) FROM unnest(ARRAY[${names
+        .toSorted()
+        .map((name) => pg.escapeLiteral(name))
+        .join(', ')}]::text[]) name`;
+    const ask = (session: Session): Promise<boolean> =>
+      session.query(probe).then(
+        () => true,
+        (error: unknown) => (codeOf(error) === LOCK_NOT_AVAILABLE ? false : Promise.reject(error)),
+      );
+    return this.#borrow(this.#lockPool, ask, signal);
+  }
+
   /** A catalog transaction that takes turns with all others of the same name. */
   inTurn<Result>(name: string, work: (catalog: Catalog) => Promise<Result>): Promise<Result> {
     return this.catalog.$transaction(async (catalog) => {
@@ -114,7 +138,14 @@ export class Database {
 
   async close(): Promise<void> {
     await this.catalog.$disconnect();
-    await Promise.all([this.pool.end(), this.#stepPool.end(), this.#lockPool.end(), this.#transferPool.end()]);
+    await this.#watchdog.stop();
+    await Promise.all([
+      this.pool.end(),
+      this.#stepPool.end(),
+      this.#lockPool.end(),
+      this.#transferPool.end(),
+      this.#watchdogPool.end(),
+    ]);
   }
 
   async #borrow<Result>(

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import type { Job } from 'pg-boss';
 import type { Logger } from 'pino';
-import { type Queryable, select } from '../platform/connection.ts';
+import { guardingCommits, type Queryable, select, type Session } from '../platform/connection.ts';
 import { asCupelError } from '../platform/database-errors.ts';
 import type { Database } from '../platform/database.ts';
 import { CupelError } from '../platform/errors.ts';
@@ -37,6 +37,8 @@ export interface Ending {
   status: RunStatus;
   error?: RunError;
 }
+
+const PATIENCE_MS = 1500;
 
 export function cancelTopic(id: string): string {
   return `cancel:${id}`;
@@ -101,8 +103,31 @@ export async function takeTurn(
     logger.info({ status: ending.status }, 'Run finished');
 }
 
+/** Holds locks for an attempt. Nothing commits on their session once the run is cancelled or another's. */
+export function underLocks<Result>(
+  attempt: Attempt,
+  names: string[],
+  work: (session: Session) => Promise<Result>,
+): Promise<Result> {
+  return attempt.database.locked(
+    names,
+    (session) =>
+      guardingCommits(
+        session,
+        () => confirmTurn(session, attempt),
+        () => work(session),
+      ),
+    attempt.signal,
+  );
+}
+
+/** Whether a related run holds locks that this one needs. Its job then goes to the back of the queue, to let unrelated runs by. */
+export async function mustWait({ database, signal }: Attempt, names: string[]): Promise<boolean> {
+  return !(await database.areFree(names, PATIENCE_MS, signal));
+}
+
 /** Throws unless this attempt may still act. Inside a transaction, that stays so until it commits. */
-export async function confirmTurn(on: Queryable, { id, attempt }: { id: string; attempt: number }): Promise<void> {
+async function confirmTurn(on: Queryable, { id, attempt }: { id: string; attempt: number }): Promise<void> {
   const [run] = await select<{ cancel_requested: boolean }>(
     on,
     `SELECT cancel_requested FROM cupel.runs WHERE id = $1 AND attempt = $2 AND status = 'running' FOR SHARE`,

@@ -9,7 +9,7 @@ import { publish } from '../warehouse/publish/publish.ts';
 import type { Release } from '../warehouse/publish/release.ts';
 import { keepBlockedFindings, publishFindings } from '../warehouse/quality/audit-findings.ts';
 import type { Workspace } from '../warehouse/workspace.ts';
-import { type Attempt, confirmTurn, localError, runError } from './attempt.ts';
+import { type Attempt, localError, runError } from './attempt.ts';
 import { type Baseline, loadsOf } from './baseline.ts';
 import type { GroupBuild } from './build-group.ts';
 import { downstreamOf } from './plan.ts';
@@ -108,7 +108,6 @@ async function toProduction({
     await recordChecks(session, runId, build.checks);
     await recordDrift(session, runId, build.drift);
     await markPublished(session, releases);
-    await confirmTurn(session, attempt);
   };
   await publish(session, { runId, workspace, nodes, releases, confirm });
 }
@@ -126,7 +125,6 @@ function toEnvironment(
       group.nodes.map(({ id }) => id),
       releases,
     );
-    await confirmTurn(session, attempt);
   });
 }
 

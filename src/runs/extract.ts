@@ -9,7 +9,7 @@ import { contextOf, kindOf } from '../sources/registry.ts';
 import type { Extraction } from '../sources/source.ts';
 import { releaseHeldLoads } from '../warehouse/bronze/hold.ts';
 import { currentLoads, landingLock } from '../warehouse/bronze/loads.ts';
-import { type Attempt, localError, runError } from './attempt.ts';
+import { type Attempt, localError, mustWait, runError, underLocks } from './attempt.ts';
 import { planRun } from './plan.ts';
 import type { Extracted } from './queues.ts';
 import { intervalFor } from './schedules/default-interval.ts';
@@ -17,15 +17,18 @@ import { isRehearsal } from './schemas.ts';
 
 /** A run's first stage: lands what is new in its sources, then queues the second. One that fails holds up no other. */
 export async function extract(attempt: Attempt): Promise<undefined> {
-  const { database, queues, steps, signal, request, draft, id } = attempt;
+  const { database, queues, steps, request, draft, id } = attempt;
   const [snapshot, run] = await Promise.all([
     snapshotWith(database.catalog, draft),
     database.catalog.run.findUniqueOrThrow({ where: { id } }),
   ]);
   const extracted: Required<Extracted> = { failedSources: {}, loads: {}, defaults: {} };
 
+  const sources = await sourcesToRead(attempt, snapshot);
+  if (await mustWait(attempt, sources.map(landingLock))) return void (await queues.send('extract', { run: id }));
+
   await allFinished(
-    (await sourcesToRead(attempt, snapshot)).map(async (name) => {
+    sources.map(async (name) => {
       let hasFailedStep = false;
       const step: Extraction['step'] = (node, work) =>
         runStep(attempt, node, work).catch((error: unknown) => {
@@ -47,7 +50,7 @@ export async function extract(attempt: Attempt): Promise<undefined> {
           for (const stream of streams) extracted.defaults[`${name}.${stream.name}`] = stream.defaults;
         });
       try {
-        await database.locked([landingLock(name)], isRehearsal(request) ? readTentatively : read, signal);
+        await underLocks(attempt, [landingLock(name)], isRehearsal(request) ? readTentatively : read);
       } catch (thrown) {
         const error = localError(attempt, thrown);
         extracted.failedSources[name] = runError(error);

@@ -34,11 +34,11 @@ export class Queues {
   readonly #boss: PgBoss;
 
   static async open(url: string, logger: Logger): Promise<Queues> {
-    const { connectionString, options } = connectionOptions(url);
+    const { connectionString, options, application_name } = connectionOptions(url);
     const boss = new PgBoss({
       connectionString,
       options,
-      application_name: 'cupel',
+      application_name,
       schema: 'cupel_jobs',
       max: 4,
       useListenNotify: true,

@@ -6,7 +6,7 @@ import { snapshotWith } from '../projects/draft.ts';
 import { publishLock } from '../warehouse/publications.ts';
 import { forgetBlockedFindings } from '../warehouse/quality/audit-findings.ts';
 import { sweepWorkspaces, Workspace } from '../warehouse/workspace.ts';
-import type { Attempt, Ending } from './attempt.ts';
+import { type Attempt, type Ending, mustWait, underLocks } from './attempt.ts';
 import { readBaseline } from './baseline.ts';
 import { GroupBuild } from './build-group.ts';
 import { concludeGroup, type Setback } from './conclude-group.ts';
@@ -16,23 +16,26 @@ import { isRehearsal } from './schemas.ts';
 
 const GROUPS_AT_ONCE = 8;
 
-/** A run's second stage: builds, checks and publishes each of its groups, holding their locks from plan to publish. */
-export async function refine(attempt: Attempt, extracted: Extracted): Promise<Ending> {
-  const { database, request, draft, signal } = attempt;
+/** A run's second stage: builds, checks and publishes each of its groups, holding their locks from plan to publish.
+ * Returns nothing if it has been queued again. */
+export async function refine(attempt: Attempt, extracted: Extracted): Promise<Ending | undefined> {
+  const { database, queues, request, draft } = attempt;
   const plan = async (): Promise<Group[]> =>
     planRun(await snapshotWith(database.catalog, draft, extracted.defaults), request).groups;
   const locksOf = (groups: Group[]): string[] => groups.flatMap(({ nodes }) => nodes.map(({ id }) => publishLock(id)));
 
   for (let groups = await plan(); ;) {
     const held = new Set(locksOf(groups));
-    const underLocks = async (session: Session): Promise<Setback[] | undefined> => {
+    if (await mustWait(attempt, [...held]))
+      return void (await queues.send('medallion', { ...extracted, run: attempt.id }));
+    const build = async (session: Session): Promise<Setback[] | undefined> => {
       // Definitions may have changed during the wait. Those read now are frozen for the run.
       groups = await plan();
       return locksOf(groups).every((lock) => held.has(lock))
         ? refineGroups(attempt, session, groups, extracted)
         : undefined;
     };
-    const setbacks = await database.locked([...held], underLocks, signal);
+    const setbacks = await underLocks(attempt, [...held], build);
     if (setbacks)
       return endingOf([
         ...Object.values(extracted.failedSources).map((error) => ({ ...error, blocks: false })),

@@ -15,7 +15,7 @@ import { compareShapes, isSameShape } from '../warehouse/publish/shape-change.ts
 import { releasesOf, undoDifference } from '../warehouse/publish/undo.ts';
 import { restoreFindings } from '../warehouse/quality/audit-findings.ts';
 import { Workspace } from '../warehouse/workspace.ts';
-import { type Attempt, confirmTurn, type Ending, type Runtime } from './attempt.ts';
+import { type Attempt, type Ending, type Runtime, underLocks } from './attempt.ts';
 import { startVersion } from './baseline.ts';
 import { fingerprintOf } from './plan.ts';
 import { getRun } from './read.ts';
@@ -44,7 +44,7 @@ export async function triggerRollback({ database, queues }: Runtime, given: stri
 
 /** Publishes again what `target` replaced, as a new version, and holds back what it brought. */
 export async function rollBack(attempt: Attempt, target: string): Promise<Ending> {
-  const { database, steps, signal, id: runId } = attempt;
+  const { database, steps, id: runId } = attempt;
   // A try that was killed after its publish has nothing left to do.
   if ((await releasesOf(database.pool, runId)).length > 0) return { status: 'succeeded' };
   const planned = await planRollback(database, database.pool, target);
@@ -55,7 +55,8 @@ export async function rollBack(attempt: Attempt, target: string): Promise<Ending
     .filter(({ nodes }) => nodes.some(({ id }) => reverted.has(id)))
     .flatMap(({ nodes }) => nodes);
 
-  await database.locked(
+  await underLocks(
+    attempt,
     [...group.map(({ id }) => publishLock(id)), ...sources.map(landingLock)],
     async (session) => {
       const reversals = await planRollback(database, session, target);
@@ -104,7 +105,6 @@ export async function rollBack(attempt: Attempt, target: string): Promise<Ending
                 reversals.flatMap(({ earlier }) => earlier.loads),
               );
             await markPublished(session, releases);
-            await confirmTurn(session, attempt);
           },
         });
         for (const { node, difference } of releases) {
@@ -117,7 +117,6 @@ export async function rollBack(attempt: Attempt, target: string): Promise<Ending
         await workspace.drop(database.pool);
       }
     },
-    signal,
   );
   return { status: 'succeeded' };
 }

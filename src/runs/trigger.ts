@@ -2,7 +2,7 @@ import type { Interval } from '../definitions/common.ts';
 import type { Snapshot } from '../definitions/snapshot.ts';
 import type { Catalog } from '../platform/database.ts';
 import { codeOf, CupelError } from '../platform/errors.ts';
-import type { Prisma } from '../platform/generated/client.ts';
+import { Prisma } from '../platform/generated/client.ts';
 import { fingerprint } from '../platform/hash.ts';
 import { notify } from '../platform/notifications.ts';
 import { type Draft, draftOf, sealDraft, snapshotWith } from '../projects/draft.ts';
@@ -47,7 +47,24 @@ export async function triggerRun(
   const draft = tried && (await tentativeDraft(request, tried));
   const interval = intervalOfRun(await snapshotWith(database.catalog, draft), request);
   try {
-    return await database.catalog.$transaction(async (catalog) => {
+    return await database.inTurn(`trigger:${fingerprint(request)}`, async (catalog) => {
+      // A run that has not started will see all that this trigger wants seen, so a burst of equal ones becomes one.
+      const twin =
+        !idempotencyKey &&
+        !draft &&
+        (await catalog.run.findFirst({
+          where: {
+            finished_at: null,
+            status: 'queued',
+            request: { equals: request },
+            interval_start: interval?.start ?? null,
+            schedule: null,
+            rollback_of: null,
+            draft: { equals: Prisma.DbNull },
+            idempotency_key: null,
+          },
+        }));
+      if (twin) return twin.id;
       const id = await queueRun(runtime, catalog, {
         request,
         draft: draft && ((await sealDraft(database, catalog, draft)) as object),

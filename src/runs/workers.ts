@@ -12,12 +12,10 @@ export async function startWorkers(runtime: Service): Promise<void> {
   const { queues, database } = runtime;
   await queues.work('extract', (job) => takeTurn(runtime, job, extract));
   await queues.work('medallion', (job) =>
-    takeTurn(runtime, job, async (attempt) =>
-      queueDelivery(
-        attempt,
-        await (attempt.rollback_of ? rollBack(attempt, attempt.rollback_of) : refine(attempt, job.data)),
-      ),
-    ),
+    takeTurn(runtime, job, async (attempt) => {
+      const refined = await (attempt.rollback_of ? rollBack(attempt, attempt.rollback_of) : refine(attempt, job.data));
+      return refined && queueDelivery(attempt, refined);
+    }),
   );
   await queues.work('delivery', (job) => takeTurn(runtime, job, (attempt) => deliver(attempt, job.data.refined)));
   const error = {

@@ -31,7 +31,10 @@ describe('runs', () => {
   it('that are triggered together take turns, and do the work once', async () => {
     const cupel = await shop(FILES);
     const runs = await Promise.all([1, 2, 3, 4, 5, 6].map(() => cupel.succeeds()));
-    expect(runs.flatMap(worked).toSorted()).toEqual(['bronze.shop_a', 'silver.shop_a']);
+    expect([...new Map(runs.map((run) => [run.id, run])).values()].flatMap(worked).toSorted()).toEqual([
+      'bronze.shop_a',
+      'silver.shop_a',
+    ]);
   });
 
   it('overlap independent steps', async () => {

@@ -112,9 +112,9 @@ async function initialize(folder: string, programs: Programs): Promise<Access> {
   return access;
 }
 
-async function start(folder: string, programs: Programs, access: Access): Promise<void> {
+async function start(folder: string, programs: Programs, access: Access, isFirstTry = true): Promise<void> {
   // BI tools remember the port, so it moves only when something else has taken it.
-  access.port = await getPort({ port: access.port, host: '127.0.0.1' });
+  access.port = await getPort({ port: isFirstTry ? access.port : undefined, host: '127.0.0.1' });
   await saveAccess(folder, access);
   const options = Object.entries(serverSettings(access.port)).map(([name, value]) => `-c ${name}=${value}`);
   const { ok, errors } = await programs.run('pg_ctl', [
@@ -126,6 +126,8 @@ async function start(folder: string, programs: Programs, access: Access): Promis
   if (ok) return;
   const log = path.join(folder, 'log');
   const lastLines = existsSync(log) ? (await readFile(log, 'utf8')).trim().split('\n').slice(-3).join('\n') : errors;
+  // Something took the port between the look and the start.
+  if (isFirstTry && lastLines.includes('TCP/IP')) return start(folder, programs, access, false);
   throw new CupelError('database_unavailable', `The private Postgres did not start. From ${log}:\n${lastLines}`);
 }
 

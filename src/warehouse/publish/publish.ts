@@ -24,7 +24,7 @@ export interface Publish {
   nodes: GraphNode[];
   /** In the graph's order. */
   releases: Release[];
-  /** Runs last inside the transaction, and throws if the run may no longer publish. */
+  /** Runs last inside the transaction, for what must be recorded with it. */
   confirm(): Promise<void>;
 }
 

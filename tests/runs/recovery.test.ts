@@ -1,0 +1,102 @@
+import { describe, expect, it } from 'vitest';
+import { startWorkers } from '../../src/runs/workers.ts';
+import { shop, startCupel } from '../support/cupel.ts';
+import { serve } from '../support/process.ts';
+import { afterTest, asSuperuser, csv, eventually } from '../support/sandbox.ts';
+
+const WAITING = `SELECT true FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'relation'`;
+const ended = async ({ client }, { id }) =>
+  (await client.GET('/v1/runs/{id}', { params: { path: { id }, query: { wait: true } } })).data;
+
+/** An API in this process, a worker in another, and a run that this worker has taken as far as a lock on `table`. */
+async function heldAt(table) {
+  const cupel = await startCupel({ workers: false });
+  cupel.write({ 'a.csv': 'id\n1\n' });
+  await cupel.apply('sources: { shop: { kind: files, path: . } }');
+  const worker = await serve(['--role', 'worker'], { DATABASE_URL: cupel.url });
+  afterTest(() => worker.stop('SIGKILL'));
+  const holder = await cupel.session();
+  await holder(`BEGIN; LOCK ${table} IN SHARE MODE`);
+  const run = (await cupel.client.POST('/v1/runs')).data;
+  await eventually(() => cupel.value(WAITING));
+  return { cupel, worker, run, release: () => holder('ROLLBACK') };
+}
+
+describe('a worker', () => {
+  it('that freezes in its publish is relieved, and cannot put old rows back when it wakes', async () => {
+    const { cupel, worker, run, release } = await heldAt('cupel.publications');
+    worker.child.kill('SIGSTOP');
+    await release();
+    await startWorkers(cupel.service);
+    expect((await ended(cupel, run)).status).toBe('succeeded');
+    expect(await cupel.value('SELECT count(*)::int FROM audit.loads')).toBe(1);
+    cupel.write({ 'a.csv': 'id\n2\n' });
+    await cupel.succeeds();
+
+    worker.child.kill('SIGCONT');
+    await eventually(() => worker.output.stderr.includes('will be tried again'));
+    expect((await worker.stop()).code).toBe(0);
+    expect(await cupel.rows('SELECT id FROM silver.shop_a')).toEqual([[2]]);
+  });
+
+  it('finishes its job on SIGTERM', async () => {
+    const { cupel, worker, run, release } = await heldAt('cupel.publications');
+    const stopped = worker.stop();
+    await release();
+    expect((await stopped).code).toBe(0);
+    expect((await ended(cupel, run)).status).toBe('succeeded');
+  });
+});
+
+describe('runs', () => {
+  it('that are triggered in a burst become one', async () => {
+    const cupel = await startCupel({ workers: false });
+    const replies = await Promise.all(
+      [...Array(20).fill({}), { full_refresh: true }].map((body) => cupel.client.POST('/v1/runs', { body })),
+    );
+    expect(new Set(replies.map(({ data }) => data.id)).size).toBe(2);
+  });
+
+  it('that wait for a related one let an unrelated one by', async () => {
+    const cupel = await shop(
+      { 'a.csv': 'id\n1\n' },
+      'models: { slow: { sql: "SELECT id FROM silver.shop_a, pg_sleep(600)" }, apart: { sql: SELECT 1 AS n } }',
+    );
+    const waiting = [];
+    for (let key = 0; key < 6; key++) {
+      const params = { header: { 'idempotency-key': String(key) } };
+      waiting.push((await cupel.client.POST('/v1/runs', { params, body: { select: ['slow'] } })).data.id);
+    }
+    await cupel.succeeds({ select: ['apart'] });
+    expect(await cupel.value('SELECT count(finished_at)::int FROM cupel.runs')).toBe(1);
+    for (const id of waiting) await cupel.client.POST('/v1/runs/{id}/cancel', { params: { path: { id } } });
+  });
+
+  it('cannot move a cursor once another attempt has taken over', async () => {
+    const cupel = await shop({ 'a.csv': 'id\n1\n' });
+    const holder = await cupel.session();
+    await holder('BEGIN; LOCK audit.loads IN SHARE MODE');
+    await cupel.client.POST('/v1/runs');
+    await eventually(() => cupel.value(WAITING));
+    await holder(`UPDATE cupel.runs SET attempt = attempt + 1, status = 'failed'; COMMIT`);
+    await eventually(() =>
+      cupel.value(`SELECT true FROM cupel_jobs.job WHERE name = 'extract' AND state = 'completed'`),
+    );
+    expect(await cupel.rows('SELECT status FROM audit.loads')).toEqual([['pending']]);
+  });
+
+  it('are retried when Postgres has no room, then fail with that cause, and the service lives', async () => {
+    const cupel = await shop({ 'a.csv': csv('id', 10, String) });
+    await cupel.succeeds();
+    await asSuperuser(
+      `CREATE FUNCTION public.no_room() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE disk_full USING MESSAGE = 'No space left on device'; END $$;
+       CREATE TRIGGER no_room BEFORE INSERT ON silver.shop_a EXECUTE FUNCTION public.no_room()`,
+      cupel.name,
+    );
+    cupel.write({ 'a.csv': csv('id', 11, String) });
+    expect((await cupel.fails()).error.message).toContain('Postgres ran out of resources: No space left on device');
+    expect(await cupel.value(`SELECT max(retry_count) FROM cupel_jobs.job`)).toBe(3);
+    await cupel.rows('DROP TRIGGER no_room ON silver.shop_a');
+    await cupel.succeeds();
+  });
+});
