@@ -8,6 +8,7 @@ import { burst } from './burst.ts';
 import { merge } from './merge.ts';
 import { olist } from './olist.ts';
 import { snowflake } from './snowflake.ts';
+import { mongodb, sftp } from './sources.ts';
 
 const SUITES: Record<string, (bench: Bench) => Promise<void>> = {
   olist,
@@ -16,6 +17,8 @@ const SUITES: Record<string, (bench: Bench) => Promise<void>> = {
   snowflake,
   airtable,
   graphql,
+  sftp,
+  mongodb,
 };
 
 const { values, positionals } = parseArgs({

@@ -22,9 +22,11 @@ export async function startHttp(
     const body = answer(asked, response);
     if (body !== undefined) response.end(typeof body === 'string' ? body : JSON.stringify(body));
   });
+  let connections = 0;
+  server.on('connection', () => connections++);
   await once(server.listen(0, host), 'listening');
   const { port } = server.address() as AddressInfo;
   const address: string = `http://${host}:${port}`;
   cleanup(() => server.close().closeAllConnections());
-  return { address, port, requests };
+  return { address, port, requests, connections: () => connections };
 }

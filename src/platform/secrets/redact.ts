@@ -10,7 +10,7 @@ const known = new Set<string>();
 /** From now on `redact` masks this value, also in the forms it takes in URLs and JSON. */
 export function rememberSecret(value: string): void {
   const password = URL.canParse(value) ? new URL(value).password : '';
-  const forms = [value, password, unescape(password)].flatMap((text) => [
+  const forms = [value, unescape(value), password, unescape(password)].flatMap((text) => [
     text,
     escape(text),
     new URLSearchParams({ a: text }).toString().slice(2),

@@ -1,0 +1,142 @@
+import { execFile } from 'node:child_process';
+import { rmSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { promisify } from 'node:util';
+import { Decimal128, Long } from 'mongodb';
+import { startLink } from '../tests/support/link.ts';
+import { hasMongod, startMongod } from '../tests/support/mongod.ts';
+import type { Cleanup } from '../tests/support/sandbox.ts';
+import { hasSshd, startSshd } from '../tests/support/sshd.ts';
+import { type Bench, report, time } from './harness.ts';
+
+const SCALE = Number(process.env.BENCH_SCALE ?? 1);
+
+/** CSV files over a link with a round trip of 40 ms, in turns with OpenSSH's own client, which only downloads them. */
+export async function sftp(bench: Bench): Promise<void> {
+  if (!hasSshd) throw new Error('This suite needs sshd.');
+  await withCleanup(async (cleanup) => {
+    const sshd = await startSshd(cleanup);
+    const { port } = await startLink(cleanup, sshd.settings.port, { roundTripMs: 40 });
+    const local = bench.folder('sftp');
+    writeFileSync(path.join(local, 'known_hosts'), `[127.0.0.1]:${port} ${sshd.hostKeys[0]!.publicKey}`);
+
+    for (const [files, rowsInEach] of [
+      [4, 250_000 * SCALE],
+      [50, 1000],
+    ] as const) {
+      for (let file = 0; file < files; file++) {
+        const rows = Array.from({ length: rowsInEach }, (_row, row) => {
+          const { symbol, date, close, volume } = priceOf(file * rowsInEach + row);
+          return `${file * rowsInEach + row},${symbol},${date.toISOString()},${close},${volume},XNAS\n`;
+        });
+        sshd.write({ [`${files}/${file}.csv`]: `id,symbol,date,close,volume,venue\n${rows.join('')}` });
+      }
+      const remote = path.join(sshd.folder, String(files));
+      writeFileSync(path.join(local, 'batch'), `get -r ${remote} copy\n`);
+      const options = [
+        '-F',
+        'none',
+        '-o',
+        'UserKnownHostsFile=known_hosts',
+        '-o',
+        'IdentityAgent=none',
+        '-i',
+        sshd.key.file,
+      ];
+      const download = [...options, '-P', String(port), '-b', 'batch', `${sshd.settings.user}@127.0.0.1`];
+      const source = {
+        kind: 'sftp',
+        ssh: { ...sshd.settings, port },
+        path: remote,
+        streams: { all: { glob: '*.csv' } },
+      };
+
+      const times = { client: [] as number[], landed: [] as number[], published: [] as number[] };
+      for (let round = 0; round < bench.rounds; round++) {
+        times.client.push(await time(() => promisify(execFile)('sftp', download, { cwd: local })));
+        rmSync(path.join(local, 'copy'), { recursive: true });
+        await timeSource(bench, source, files * rowsInEach, times);
+      }
+      report(`SFTP at a round trip of 40 ms: ${files} files of ${rowsInEach.toLocaleString('en-US')} rows`, {
+        'OpenSSH sftp, to disk': times.client,
+        'Cupel, landed in bronze (at most 1.5)': times.landed,
+        'Cupel, published in silver': times.published,
+      });
+    }
+  });
+}
+
+/** A collection through the SSH tunnel, in turns with the driver alone, which connects directly and stores nothing. */
+export async function mongodb(bench: Bench): Promise<void> {
+  if (!hasSshd || !hasMongod) throw new Error('This suite needs sshd and mongod.');
+  await withCleanup(async (cleanup) => {
+    const [sshd, mongod] = await Promise.all([startSshd(cleanup), startMongod(cleanup)]);
+    const documents = 300_000 * SCALE;
+    const prices = mongod.database.collection('prices');
+    await prices.insertMany(
+      Array.from({ length: documents }, (_document, index) => {
+        const { close, volume, ...rest } = priceOf(index);
+        const range = { low: Number(close) - 0.5, high: Number(close) + 0.25 };
+        return { ...rest, close: Decimal128.fromString(close), volume: Long.fromNumber(volume), range };
+      }),
+    );
+    const source = { kind: 'mongodb', url: mongod.url, ssh: sshd.settings, streams: { prices: {} } };
+    const readBare = async (): Promise<void> => {
+      let read = 0;
+      for await (const _document of prices.find()) read++;
+      if (read !== documents) throw new Error(`The driver read ${read} documents.`);
+    };
+    // So that neither side pays for the server's cold cache.
+    await readBare();
+
+    const times = { driver: [] as number[], landed: [] as number[], published: [] as number[] };
+    for (let round = 0; round < bench.rounds; round++) {
+      times.driver.push(await time(readBare));
+      await timeSource(bench, source, documents, times);
+    }
+    report(`MongoDB: ${documents.toLocaleString('en-US')} documents`, {
+      'The driver, direct, storing nothing': times.driver,
+      'Cupel, tunnelled, in bronze (at most 1.5)': times.landed,
+      'Cupel, tunnelled, published in silver': times.published,
+    });
+  });
+}
+
+function priceOf(index: number): { symbol: string; date: Date; close: string; volume: number } {
+  return {
+    symbol: `SYM${index % 500}`,
+    date: new Date(Date.UTC(2020, 0, 1 + Math.floor(index / 500))),
+    close: (1 + ((index * 7919) % 100_000) / 100).toFixed(2),
+    volume: (index * 104_729) % 50_000_000,
+  };
+}
+
+/** A source's first run, from the trigger: until its rows are in bronze, and until they are published. */
+async function timeSource(
+  bench: Bench,
+  source: object,
+  rows: number,
+  times: { landed: number[]; published: number[] },
+): Promise<void> {
+  const project = bench.folder('source');
+  writeFileSync(path.join(project, 'cupel.yaml'), JSON.stringify({ sources: { remote: source } }));
+  await bench.withCupel(project, async ({ client, timeRun }) => {
+    // This loads the source's libraries, as any earlier run of the service would have.
+    await client.POST('/v1/sources/{name}/test', { params: { path: { name: 'remote' } } });
+    times.published.push(await timeRun());
+    const id = (await client.GET('/v1/runs')).data!.items[0]!.id;
+    const run = (await client.GET('/v1/runs/{id}', { params: { path: { id } } })).data!;
+    const step = run.steps.find(({ node }) => node.startsWith('bronze.'))!;
+    if (step.rows.out !== rows) throw new Error(`Cupel landed ${step.rows.out} of ${rows} rows.`);
+    times.landed.push((Date.parse(step.started_at) + step.duration_ms! - Date.parse(run.created_at)) / 1000);
+  });
+}
+
+async function withCleanup(work: (cleanup: Cleanup) => Promise<void>): Promise<void> {
+  const undo: (() => unknown)[] = [];
+  try {
+    await work((step) => void undo.push(step));
+  } finally {
+    for (const step of undo.toReversed()) await step();
+  }
+}
