@@ -14,6 +14,8 @@ export interface Served {
   /** Seconds from the request to the answer that everything is published. */
   timeRun(request?: components['schemas']['RunRequest']): Promise<number>;
   peakMegabytes(): number;
+  /** The processor time that its Node process has used so far. */
+  cpuSeconds(): number;
 }
 
 /** One private Postgres, in which everything that is compared takes turns. */
@@ -60,8 +62,12 @@ export async function withBench(rounds: number, use: (bench: Bench) => Promise<v
         });
       const peakMegabytes = (): number =>
         Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'))?.[1]) / 1024;
+      const cpuSeconds = (): number => {
+        const [user, system] = readFileSync(`/proc/${child.pid}/stat`, 'utf8').split(' ').slice(13, 15);
+        return (Number(user) + Number(system)) / 100;
+      };
       try {
-        return await work({ url, address, client, timeRun, peakMegabytes });
+        return await work({ cpuSeconds, url, address, client, timeRun, peakMegabytes });
       } finally {
         await stop();
       }

@@ -71,7 +71,7 @@ export async function mongodb(bench: Bench): Promise<void> {
   if (!hasSshd || !hasMongod) throw new Error('This suite needs sshd and mongod.');
   await withCleanup(async (cleanup) => {
     const [sshd, mongod] = await Promise.all([startSshd(cleanup), startMongod(cleanup)]);
-    const documents = 300_000 * SCALE;
+    const documents = 100_000 * SCALE;
     const prices = mongod.database.collection('prices');
     await prices.insertMany(
       Array.from({ length: documents }, (_document, index) => {
@@ -90,15 +90,21 @@ export async function mongodb(bench: Bench): Promise<void> {
     await readBare();
 
     const times = { driver: [] as number[], landed: [] as number[], published: [] as number[] };
+    const cpu = { driver: [] as number[], cupel: [] as number[] };
     for (let round = 0; round < bench.rounds; round++) {
+      const before = process.cpuUsage();
       times.driver.push(await time(readBare));
-      await timeSource(bench, source, documents, times);
+      const { user, system } = process.cpuUsage(before);
+      cpu.driver.push((user + system) / 1e6);
+      cpu.cupel.push(await timeSource(bench, source, documents, times));
     }
     report(`MongoDB: ${documents.toLocaleString('en-US')} documents`, {
       'The driver, direct, storing nothing': times.driver,
       'Cupel, tunnelled, in bronze (at most 1.5)': times.landed,
       'Cupel, tunnelled, published in silver': times.published,
     });
+    // A slow server, such as an emulated one, hides the client's work in the times above. These show it.
+    report('MongoDB: processor time in Node', { 'The driver': cpu.driver, 'Cupel, the whole run': cpu.cupel });
   });
 }
 
@@ -111,24 +117,28 @@ function priceOf(index: number): { symbol: string; date: Date; close: string; vo
   };
 }
 
-/** A source's first run, from the trigger: until its rows are in bronze, and until they are published. */
+/** A source's first run, from the trigger: until its rows are in bronze, and until they are published. Gives its CPU time. */
 async function timeSource(
   bench: Bench,
   source: object,
   rows: number,
   times: { landed: number[]; published: number[] },
-): Promise<void> {
+): Promise<number> {
   const project = bench.folder('source');
   writeFileSync(path.join(project, 'cupel.yaml'), JSON.stringify({ sources: { remote: source } }));
-  await bench.withCupel(project, async ({ client, timeRun }) => {
+  return bench.withCupel(project, async (cupel) => {
+    const { client } = cupel;
     // This loads the source's libraries, as any earlier run of the service would have.
     await client.POST('/v1/sources/{name}/test', { params: { path: { name: 'remote' } } });
-    times.published.push(await timeRun());
+    const before = cupel.cpuSeconds();
+    times.published.push(await cupel.timeRun());
+    const cpu = cupel.cpuSeconds() - before;
     const id = (await client.GET('/v1/runs')).data!.items[0]!.id;
     const run = (await client.GET('/v1/runs/{id}', { params: { path: { id } } })).data!;
     const step = run.steps.find(({ node }) => node.startsWith('bronze.'))!;
     if (step.rows.out !== rows) throw new Error(`Cupel landed ${step.rows.out} of ${rows} rows.`);
     times.landed.push((Date.parse(step.started_at) + step.duration_ms! - Date.parse(run.created_at)) / 1000);
+    return cpu;
   });
 }
 

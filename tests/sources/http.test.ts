@@ -168,6 +168,12 @@ describe('records', () => {
     expect(await rows('id')).toEqual([['2025-01-12']]);
   });
 
+  it('refuses to append an hour for which it would ask for the whole day', async () => {
+    const { fails } = await api(() => [{ id: 1 }], 'mode: append, query: { day: "{{interval.start_date}}" }');
+    const interval = { start: '2025-01-05T10:00:00Z', end: '2025-01-05T11:00:00Z' };
+    expect((await fails({ interval })).error?.message).toContain('shorter than a day');
+  });
+
   it('refuses to append an interval that overlaps another', async () => {
     const { succeeds, fails } = await byInterval('append');
     await succeeds({ interval: week('2025-01-05') });

@@ -1,10 +1,15 @@
+import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
+import { type AddressInfo, connect } from 'node:net';
+import { pipeline } from 'node:stream';
+import { createServer } from 'node:tls';
 import { Binary, Decimal128, Double, Long, ObjectId, Timestamp, UUID } from 'mongodb';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { parseUrl } from '../../src/sources/mongodb/connection.ts';
 import { type Cupel, startCupel, stepOf, worked } from '../support/cupel.ts';
 import { startLink } from '../support/link.ts';
 import { hasMongod, startMongod } from '../support/mongod.ts';
-import { afterFile, afterTest, uniqueName } from '../support/sandbox.ts';
+import { afterFile, afterTest, eventually, uniqueName } from '../support/sandbox.ts';
 import { defineSource, week } from '../support/sources.ts';
 import { hasSshd, startSshd } from '../support/sshd.ts';
 
@@ -14,7 +19,15 @@ describe.skipIf(!hasMongod || !hasSshd)('the mongodb source', () => {
   let mongod: Awaited<ReturnType<typeof startMongod>>;
   const cleanup = afterFile();
   beforeAll(async () => {
-    [cupel, sshd, mongod] = await Promise.all([startCupel({ cleanup }), startSshd(cleanup), startMongod(cleanup)]);
+    [cupel, sshd, mongod] = await Promise.all([
+      startCupel({ cleanup }),
+      startSshd(cleanup),
+      startMongod(cleanup, ['--replSet', 'one']),
+    ]);
+    // A replica set announces its address, which would lure the driver past the tunnel.
+    const admin = mongod.client.db('admin');
+    await admin.command({ replSetInitiate: { _id: 'one', members: [{ _id: 0, host: `127.0.0.1:${mongod.port}` }] } });
+    await eventually(async () => (await admin.command({ hello: 1 })).isWritablePrimary);
   }, 240_000);
 
   async function prices(
@@ -159,6 +172,31 @@ describe.skipIf(!hasMongod || !hasSshd)('the mongodb source', () => {
       [['all', 'current']],
       [[9000]],
     ]);
+  });
+
+  it('checks a certificate against the url’s host, not against the tunnel’s end', async () => {
+    const request =
+      'req -x509 -newkey ed25519 -nodes -keyout - -subj /CN=localhost -addext subjectAltName=DNS:localhost';
+    const pem = execFileSync('openssl', request.split(' '), { encoding: 'utf8', stdio: 'pipe' });
+    const server = createServer({ key: pem, cert: pem }, (socket) =>
+      pipeline(socket, connect(mongod.port, '127.0.0.1'), socket, () => undefined),
+    );
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    afterTest(() => server.close());
+    await mongod.database.createCollection('secure');
+    const test = async (host: string, waitMs: number) => {
+      const url = `mongodb://${host}:${(server.address() as AddressInfo).port}/market?serverSelectionTimeoutMS=${waitMs}`;
+      const spec = {
+        kind: 'mongodb',
+        url,
+        ssh: sshd.settings,
+        tls_ca: pem.slice(pem.indexOf('-----BEGIN CERT')),
+        streams: { secure: {} },
+      };
+      return (await defineSource(cupel, JSON.stringify(spec))).inspect('test');
+    };
+    expect((await test('localhost', 60_000)).data?.message).toContain('Found 1 collection');
+    expect((await test('127.0.0.1', 3000)).error?.detail).toContain('does not match certificate');
   });
 
   it('does not take a slip for an empty collection', async () => {

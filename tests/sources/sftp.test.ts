@@ -173,6 +173,22 @@ describe.skipIf(!hasSshd)('the sftp source', () => {
     expect(await rows('count(*)::int, max(id)')).toEqual([[5001, 5002]]);
   });
 
+  it('loads a dated folder only once nothing in it is being uploaded', async () => {
+    const { succeeds, rows, write, root } = await outbox(
+      { '2025-01-10/a.csv': 'id\n1\n', '2025-01-10/b.csv.part': 'id' },
+      sales('append', `quiet_for: 50ms, ${DATED}`),
+    );
+    const part = path.join(root, '2025-01-10/b.csv.part');
+    utimesSync(part, new Date(), new Date(Date.now() + 3_600_000));
+    const upload = [
+      () => appendFileSync(part, '\n2'),
+      () => write({ '2025-01-10/b.csv.part': null, '2025-01-10/b.csv': 'id\n2\n' }),
+    ];
+    afterListing(path.dirname(part), () => upload.shift()!(), 2);
+    await succeeds({ interval: week('2025-01-05') });
+    expect((await rows('id')).flat()).toEqual([1, 2]);
+  });
+
   it('waits for a folder’s marker, rather than take a part of it or an older one', async () => {
     const { succeeds, rows, write, root } = await outbox(
       { '2025-01-03/a.csv': 'id\n1\n', '2025-01-03/_SUCCESS': '', '2025-01-10/a.csv': 'id\n2\n' },

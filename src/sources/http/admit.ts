@@ -1,3 +1,4 @@
+import type { Interval } from '../../definitions/common.ts';
 import { secretsNamedIn } from '../../definitions/secrets.ts';
 import { CupelError } from '../../platform/errors.ts';
 import { suggestion } from '../../platform/wording.ts';
@@ -37,6 +38,13 @@ export async function checkHttpSource(spec: HttpSource): Promise<void> {
       refuse(`"${path}" is not a JSONPath. One looks like $.data or $.results[*].items.`);
     }
   }
+}
+
+/** Intervals within one day all ask for that day. The shortest day, when clocks go forward, has 23 hours. */
+export function refuseRepeatedDay(spec: HttpSource, { start, end }: Interval): void {
+  const asksByDay = placeholdersIn(spec).some((name) => /^interval\..*_date$/.test(name));
+  if (asksByDay && spec.mode === 'append' && end.getTime() - start.getTime() < (DAY_MS * 23) / 24)
+    refuse('It asks for whole days, so appending an interval shorter than a day would repeat rows. Use mode merge.');
 }
 
 function refuse(message: string): never {

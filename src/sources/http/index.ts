@@ -6,7 +6,7 @@ import { DAY_MS, intervalOf } from '../intervals.ts';
 import { previewStream } from '../preview.ts';
 import { extractRecords, type RecordStream } from '../records/extract-records.ts';
 import type { SourceContext, SourceKind } from '../source.ts';
-import { checkHttpSource } from './admit.ts';
+import { checkHttpSource, refuseRepeatedDay } from './admit.ts';
 import { isCredential } from './credentials.ts';
 import { HttpSource } from './schema.ts';
 import { readsByInterval } from './templates.ts';
@@ -51,6 +51,7 @@ export const http: SourceKind<HttpSource> = {
   async extract(context, extraction) {
     const { name, spec } = context.source;
     const interval = readsByInterval(spec) ? intervalOf(extraction, name) : undefined;
+    if (interval) refuseRepeatedDay(spec, interval);
     await extractRecords(context, extraction, [await streamOf(context, interval, extraction.signal)]);
   },
 };

@@ -97,7 +97,7 @@ async function connected<Result>(
   const client = new MongoClient(url, {
     appName: 'cupel',
     lookup,
-    serverSelectionTimeoutMS: CONNECT_MS,
+    ...(!/[?&]serverSelectionTimeoutMS=/i.test(url) && { serverSelectionTimeoutMS: CONNECT_MS }),
     connectTimeoutMS: CONNECT_MS,
     socketTimeoutMS: timerOf(timeout),
     serverMonitoringMode: 'poll',
