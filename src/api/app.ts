@@ -6,6 +6,7 @@ import type {
   RawRequestDefaultExpression,
   RawServerDefault,
 } from 'fastify';
+import type { Caller } from './access/scopes.ts';
 
 export type App = FastifyInstance<
   RawServerDefault,
@@ -19,6 +20,8 @@ declare module 'fastify' {
   interface FastifyRequest {
     /** The name of the caller's key. */
     actor: string;
+    /** Not set on an open route. */
+    caller: Caller;
   }
   interface FastifyReply {
     /** Fires when the caller has gone or the server is closing, to end a wait. */

@@ -1,6 +1,8 @@
 import swagger from '@fastify/swagger';
 import swaggerUi from '@fastify/swagger-ui';
 import { VERSION } from '../platform/package.ts';
+import { needOf } from './access/policy.ts';
+import { describeNeed } from './access/scopes.ts';
 import type { App } from './app.ts';
 import { Problem, PROBLEM_TYPE } from './problems.ts';
 
@@ -24,6 +26,12 @@ export async function addOpenApi(app: App): Promise<void> {
         url,
         schema: {
           ...schema,
+          description: [
+            schema?.description,
+            `Needs a key with \`${describeNeed(needOf(schema?.operationId ?? url))}\`.`,
+          ]
+            .filter(Boolean)
+            .join('\n\n'),
           hide: schema?.hide ?? !schema?.operationId,
           response: { ...(schema?.response as object), default: problem },
         },

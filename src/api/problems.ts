@@ -4,6 +4,7 @@ import Type, { type Static } from 'typebox';
 import { Closed } from '../definitions/common.ts';
 import { asCupelError } from '../platform/database-errors.ts';
 import { CupelError, ERROR_STATUS, messageOf } from '../platform/errors.ts';
+import { RateLimited } from './access/limits.ts';
 
 export const PROBLEM_TYPE = 'application/problem+json';
 
@@ -56,5 +57,6 @@ export function sendProblem(reply: FastifyReply, thrown: unknown): FastifyReply 
     ...(faults.length > 0 && { errors: faults }),
   };
   if (code === 'unauthorized') void reply.header('www-authenticate', 'Bearer');
+  if (thrown instanceof RateLimited) void reply.header('retry-after', thrown.seconds);
   return reply.code(status).type(PROBLEM_TYPE).send(JSON.stringify(problem));
 }

@@ -5,16 +5,18 @@ import { faultsOf } from '../definitions/validate.ts';
 import { CupelError, faultError } from '../platform/errors.ts';
 import type { Service } from '../runs/service.ts';
 import { DataServer } from '../serving/data-server.ts';
+import { shownTo } from './access/cells.ts';
+import { gateOf, operationOf } from './access/gate.ts';
 import type { App } from './app.ts';
 import { addGraphql } from './graphql/index.ts';
-import { opensSocket } from './graphql/subscriptions.ts';
-import { authenticate } from './keys.ts';
+import { awaitGreeting, opensSocket } from './graphql/subscriptions.ts';
 import { addOpenApi } from './openapi.ts';
 import { sendProblem } from './problems.ts';
 import { auditRoutes } from './rest/audit.ts';
 import { dataRoutes } from './rest/data.ts';
 import { definitionRoutes } from './rest/definitions.ts';
 import { destinationRoutes } from './rest/destinations.ts';
+import { keyRoutes } from './rest/keys.ts';
 import { lineageRoutes } from './rest/lineage.ts';
 import { environmentRoutes } from './rest/environments.ts';
 import { projectRoutes } from './rest/projects.ts';
@@ -24,7 +26,7 @@ import { secretRoutes } from './rest/secrets.ts';
 import { sourceRoutes } from './rest/sources.ts';
 
 /** These say nothing about the data. Every other route needs a key, whenever it was added. */
-const OPEN_ROUTES = /^\/((docs|graphiql)(\/.*)?|openapi\.json|healthz)$/;
+const OPEN_ROUTES = /^\/((docs|graphiql)(\/.*)?|openapi\.json|healthz)?$/;
 const JSON_BODY_LIMIT = 8 * 2 ** 20;
 
 export async function buildApi(service: Service): Promise<App> {
@@ -37,7 +39,7 @@ export async function buildApi(service: Service): Promise<App> {
   }).withTypeProvider();
 
   useOwnSchemas(app);
-  endWaitsOnClose(app);
+  endWaits(app, service);
   app.setErrorHandler((error, _request, reply) => sendProblem(reply, error));
   app.setNotFoundHandler(({ method, url }) => {
     throw new CupelError(
@@ -46,10 +48,14 @@ export async function buildApi(service: Service): Promise<App> {
     );
   });
   app.decorateRequest('actor', '');
+  app.decorateRequest('caller');
   app.addHook('onRequest', async (request) => {
-    if (request.url !== '/' && !OPEN_ROUTES.test(request.routeOptions.url ?? '') && !opensSocket(request))
-      request.actor = await authenticate(service, request.headers);
+    if (opensSocket(request)) awaitGreeting(request);
+    else if (!OPEN_ROUTES.test(request.routeOptions.url ?? 'none')) await gateOf(service).admit(request);
   });
+  app.addHook('preSerialization', async (request, _reply, answer) =>
+    shownTo(request.caller, operationOf(request), answer),
+  );
 
   await addOpenApi(app);
   app.get('/', (_request, reply) => reply.redirect('/docs'));
@@ -64,6 +70,7 @@ export async function buildApi(service: Service): Promise<App> {
   scheduleRoutes(app, service);
   projectRoutes(app, service);
   secretRoutes(app, service);
+  keyRoutes(app, service);
   runRoutes(app, service);
   backfillRoutes(app, service);
   environmentRoutes(app, service);
@@ -98,7 +105,8 @@ function dataServerOf(app: App, service: Service): () => DataServer {
   return () => (server ??= new DataServer(service));
 }
 
-function endWaitsOnClose(app: App): void {
+/** A wait or a stream ends when the server closes, and is cut off when its key is revoked. */
+function endWaits(app: App, service: Service): void {
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
   app.addHook('preClose', async () => closing.abort());
@@ -107,6 +115,11 @@ function endWaitsOnClose(app: App): void {
     const abort = (): void => controller.abort();
     closing.signal.addEventListener('abort', abort, { signal: controller.signal });
     this.raw.once('close', abort);
+    if (!this.raw.destroyed)
+      this.raw.once(
+        'close',
+        gateOf(service).watch(this.request.caller, () => this.raw.destroy()),
+      );
     return controller.signal;
   });
 }

@@ -49,7 +49,10 @@ interface Api {
 }
 
 async function startApi(service: Service): Promise<Api> {
-  const [{ buildApi }, { ensureAdminKey }] = await Promise.all([import('../api/server.ts'), import('../api/keys.ts')]);
+  const [{ buildApi }, { ensureAdminKey }] = await Promise.all([
+    import('../api/server.ts'),
+    import('../api/access/keys.ts'),
+  ]);
   const { host, port } = service.config;
   const app = await buildApi(service);
   const address = await app

@@ -18,6 +18,8 @@ export interface Config {
   host: string;
   port: number;
   adminKey: string | undefined;
+  /** The requests a minute that one key may make of this process, unless it has a limit of its own. */
+  rateLimit: number;
   /** The folders that API callers may name. */
   fileRoots: string[];
   /** How many steps this process runs at once, each on its own connection. */
@@ -52,6 +54,7 @@ export function readConfig(env: NodeJS.ProcessEnv): Config {
     host: env.CUPEL_HOST || '127.0.0.1',
     port: wholeNumber(env, 'CUPEL_PORT', 0, 65_535) ?? 4600,
     adminKey: env.CUPEL_ADMIN_KEY || undefined,
+    rateLimit: wholeNumber(env, 'CUPEL_RATE_LIMIT', 1, 1e9) ?? 1_200_000,
     fileRoots: (env.CUPEL_FILE_ROOTS ?? '')
       .split(path.delimiter)
       .filter(Boolean)

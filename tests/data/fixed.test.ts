@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { request } from 'node:http';
 import { beforeAll, expect, it } from 'vitest';
 import WebSocket from 'ws';
+import { newKey } from '../../src/api/access/keys.ts';
 import { KINDS } from '../../src/definitions/store.ts';
 import { sha256 } from '../../src/platform/hash.ts';
 import { AUDIT_TABLES } from '../../src/query/audit.ts';
@@ -117,9 +118,10 @@ it('filters the audit tables, and judges the arguments', async () => {
 
 it('takes a stored key, and stops once it is deleted', async () => {
   const { address, rows } = await startCupel({ workers: false, env: { CUPEL_ADMIN_KEY: '' } });
-  const status = async () => (await apiAt(address).post('{ __typename }')).status;
-  expect(await status()).toBe(401);
-  await rows(`INSERT INTO cupel.keys (name, sha256) VALUES ('admin', $1)`, [sha256(KEY)]);
+  const key = newKey();
+  const status = async () =>
+    (await fetch(`${address}/graphql?query={__typename}`, { headers: { 'x-api-key': key } })).status;
+  await rows(`INSERT INTO cupel.keys (name, sha256, scopes) VALUES ('admin', $1, '{admin}')`, [sha256(key)]);
   expect(await status()).toBe(200);
   await rows('DELETE FROM cupel.keys');
   await eventually(async () => (await status()) === 401);

@@ -5,14 +5,15 @@ import { CupelError } from '../../platform/errors.ts';
 import { LIMITS } from '../../query/data/limits.ts';
 import type { Service } from '../../runs/service.ts';
 import type { DataServer } from '../../serving/data-server.ts';
+import { gateOf } from '../access/gate.ts';
 import type { App } from '../app.ts';
 import { isNotModified } from '../etag.ts';
-import { authenticate } from '../keys.ts';
 import { sendProblem } from '../problems.ts';
 import { Answers } from './data/answers.ts';
 import { withTables } from './data/extend.ts';
 import { formatErrors, refusalsIn } from './errors.ts';
 import { addGraphiql } from './graphiql.ts';
+import { guardFields } from './guard.ts';
 import { MOST_TOKENS, rootFieldLimit } from './limits.ts';
 import { readFixedSchema, RESOLVER_MODULES } from './schema.ts';
 import { socketGuard } from './subscriptions.ts';
@@ -27,9 +28,10 @@ export async function addGraphql(app: App, service: Service, data: () => DataSer
     subscription: { onConnect: socketGuard(service), maxPayload: 16 * 1024 },
     async context(request, reply) {
       // It may have announced a WebSocket, and then not have opened one.
-      request.actor ||= await authenticate(service, request.headers);
+      if (!request.actor) await gateOf(service).admit(request);
       const published = await data().current();
-      if (shapes !== published.shapes) app.graphql.replaceSchema(withTables(fixed, published.tables.values()));
+      if (shapes !== published.shapes)
+        app.graphql.replaceSchema(guardFields(withTables(fixed, published.tables.values())));
       shapes = published.shapes;
       const answers = new Answers(data(), published);
       void reply
@@ -47,14 +49,15 @@ export async function addGraphql(app: App, service: Service, data: () => DataSer
     errorHandler: false,
   });
   for (const resolversOf of RESOLVER_MODULES) app.graphql.defineResolvers(resolversOf(service));
-  const fixed = app.graphql.schema;
+  const fixed = guardFields(app.graphql.schema);
   // mercurius would take a syntax tree in JSON for a query, with names that no parser has seen.
   app.graphql.addHook('preValidation', async (_schema, document) => {
     if (!(document?.loc?.source instanceof Source))
       throw new CupelError('invalid_request', 'query: It must be GraphQL, as in { runs { items { id } } }.');
   });
   // mercurius validates only what comes over HTTP.
-  app.graphql.addHook('preSubscriptionExecution', async (schema, document) => {
+  app.graphql.addHook('preSubscriptionExecution', async (schema, document, context) => {
+    gateOf(service).count((context as unknown as { request: FastifyRequest }).request.caller);
     const [error] = validate(schema, document);
     if (error) throw error;
   });

@@ -9,6 +9,9 @@ import { triggerRollback } from '../../runs/rollback.ts';
 import { isFinished, Run, RunStatus, RunTrigger } from '../../runs/schemas.ts';
 import type { Service } from '../../runs/service.ts';
 import { cancelRun, triggerRun } from '../../runs/trigger.ts';
+import { shownTo } from '../access/cells.ts';
+import { authorizeRun } from '../access/policy.ts';
+import type { Caller } from '../access/scopes.ts';
 import type { App } from '../app.ts';
 import { authorOf } from './definitions.ts';
 import { withExample } from './examples.ts';
@@ -45,7 +48,8 @@ export function runRoutes(app: App, service: Service): void {
         response: { 200: Run, 202: Run },
       },
     },
-    async ({ body: { project, ...request }, query, headers, actor }, reply) => {
+    async ({ body: { project, ...request }, query, headers, actor, caller }, reply) => {
+      authorizeRun(caller, { ...request, project });
       const tried = project && { project, origin: authorOf(service, { actor }).origin };
       return answer(
         reply,
@@ -102,7 +106,7 @@ export function runRoutes(app: App, service: Service): void {
     },
     async (request, reply) => {
       const { id } = await read(request.params.id);
-      const events = Readable.from(eventsOf(watchRun(service, id, reply.interrupted())));
+      const events = Readable.from(eventsOf(watchRun(service, id, reply.interrupted()), request.caller));
       return reply
         .type('text/event-stream')
         .header('cache-control', 'no-store')
@@ -149,11 +153,12 @@ export function runRoutes(app: App, service: Service): void {
   );
 }
 
-async function* eventsOf(snapshots: AsyncIterable<Run>): AsyncGenerator<string> {
+async function* eventsOf(snapshots: AsyncIterable<Run>, caller: Caller): AsyncGenerator<string> {
   const changedSteps = stepChanges();
   const event = (name: string, data: object): string => `event: ${name}\ndata: ${JSON.stringify(data)}\n\n`;
   let status: RunStatus | undefined;
-  for await (const run of snapshots) {
+  for await (const snapshot of snapshots) {
+    const run = shownTo(caller, 'followRun', snapshot);
     const events = [
       ...changedSteps(run).map((step) => event('step', step)),
       ...(run.status === status ? [] : [event('run', run)]),

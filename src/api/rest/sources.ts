@@ -8,6 +8,7 @@ import { triggerRun } from '../../runs/trigger.ts';
 import { contextOf, kindOf } from '../../sources/registry.ts';
 import { type SourceContext, StreamPreview } from '../../sources/source.ts';
 import { receiveUpload } from '../../sources/upload/receive.ts';
+import { authorizeRun } from '../access/policy.ts';
 import type { App } from '../app.ts';
 import { EXAMPLE_UPLOAD, EXAMPLES, nameParameter, withExample } from './examples.ts';
 
@@ -61,7 +62,8 @@ export async function sourceRoutes(app: App, service: Service): Promise<void> {
         },
         validatorCompiler: (route) => (route.httpPart === 'body' ? () => true : app.validatorCompiler!(route)),
       },
-      async ({ params: { name, file }, query, headers, raw, actor }) => {
+      async ({ params: { name, file }, query, headers, raw, actor, caller }) => {
+        if (query.run) authorizeRun(caller, {});
         if (headers['content-type']?.startsWith('multipart/')) {
           throw new CupelError(
             'unsupported_media_type',

@@ -8,10 +8,16 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List the sources */
+        /**
+         * List the sources
+         * @description Needs a key with `audit`.
+         */
         get: operations["listSources"];
         put?: never;
-        /** Create a source */
+        /**
+         * Create a source
+         * @description Needs a key with `admin`.
+         */
         post: operations["createSource"];
         delete?: never;
         options?: never;
@@ -26,12 +32,21 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Read a source */
+        /**
+         * Read a source
+         * @description Needs a key with `audit`.
+         */
         get: operations["getSource"];
-        /** Create or replace a source */
+        /**
+         * Create or replace a source
+         * @description Needs a key with `admin`.
+         */
         put: operations["putSource"];
         post?: never;
-        /** Delete a source */
+        /**
+         * Delete a source
+         * @description Needs a key with `admin`.
+         */
         delete: operations["deleteSource"];
         options?: never;
         head?: never;
@@ -49,6 +64,8 @@ export interface paths {
         /**
          * Upload a file
          * @description The body is the file itself, plain, gzipped or zipped. It supersedes any earlier file of the same name.
+         *
+         *     Needs a key with `upload:<source>`.
          */
         put: operations["uploadFile"];
         post?: never;
@@ -67,7 +84,10 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Try a source */
+        /**
+         * Try a source
+         * @description Needs a key with `admin`.
+         */
         post: operations["testSource"];
         delete?: never;
         options?: never;
@@ -84,7 +104,10 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Preview a source’s streams, names and types */
+        /**
+         * Preview a source’s streams, names and types
+         * @description Needs a key with `admin`.
+         */
         post: operations["discoverSource"];
         delete?: never;
         options?: never;
@@ -99,10 +122,16 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List the tables */
+        /**
+         * List the tables
+         * @description Needs a key with `audit`.
+         */
         get: operations["listTables"];
         put?: never;
-        /** Create a table */
+        /**
+         * Create a table
+         * @description Needs a key with `admin`.
+         */
         post: operations["createTable"];
         delete?: never;
         options?: never;
@@ -117,12 +146,21 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Read a table */
+        /**
+         * Read a table
+         * @description Needs a key with `audit`.
+         */
         get: operations["getTable"];
-        /** Create or replace a table */
+        /**
+         * Create or replace a table
+         * @description Needs a key with `admin`.
+         */
         put: operations["putTable"];
         post?: never;
-        /** Delete a table */
+        /**
+         * Delete a table
+         * @description Needs a key with `admin`.
+         */
         delete: operations["deleteTable"];
         options?: never;
         head?: never;
@@ -136,10 +174,16 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List the models */
+        /**
+         * List the models
+         * @description Needs a key with `audit`.
+         */
         get: operations["listModels"];
         put?: never;
-        /** Create a model */
+        /**
+         * Create a model
+         * @description Needs a key with `admin`.
+         */
         post: operations["createModel"];
         delete?: never;
         options?: never;
@@ -154,12 +198,21 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Read a model */
+        /**
+         * Read a model
+         * @description Needs a key with `audit`.
+         */
         get: operations["getModel"];
-        /** Create or replace a model */
+        /**
+         * Create or replace a model
+         * @description Needs a key with `admin`.
+         */
         put: operations["putModel"];
         post?: never;
-        /** Delete a model */
+        /**
+         * Delete a model
+         * @description Needs a key with `admin`.
+         */
         delete: operations["deleteModel"];
         options?: never;
         head?: never;
@@ -173,10 +226,16 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List the destinations */
+        /**
+         * List the destinations
+         * @description Needs a key with `audit`.
+         */
         get: operations["listDestinations"];
         put?: never;
-        /** Create a destination */
+        /**
+         * Create a destination
+         * @description Needs a key with `admin`.
+         */
         post: operations["createDestination"];
         delete?: never;
         options?: never;
@@ -191,12 +250,21 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Read a destination */
+        /**
+         * Read a destination
+         * @description Needs a key with `audit`.
+         */
         get: operations["getDestination"];
-        /** Create or replace a destination */
+        /**
+         * Create or replace a destination
+         * @description Needs a key with `admin`.
+         */
         put: operations["putDestination"];
         post?: never;
-        /** Delete a destination */
+        /**
+         * Delete a destination
+         * @description Needs a key with `admin`.
+         */
         delete: operations["deleteDestination"];
         options?: never;
         head?: never;
@@ -212,7 +280,10 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Try a destination */
+        /**
+         * Try a destination
+         * @description Needs a key with `admin`.
+         */
         post: operations["testDestination"];
         delete?: never;
         options?: never;
@@ -227,10 +298,16 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List the schedules */
+        /**
+         * List the schedules
+         * @description Needs a key with `audit`.
+         */
         get: operations["listSchedules"];
         put?: never;
-        /** Create a schedule */
+        /**
+         * Create a schedule
+         * @description Needs a key with `admin`.
+         */
         post: operations["createSchedule"];
         delete?: never;
         options?: never;
@@ -245,12 +322,21 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Read a schedule */
+        /**
+         * Read a schedule
+         * @description Needs a key with `audit`.
+         */
         get: operations["getSchedule"];
-        /** Create or replace a schedule */
+        /**
+         * Create or replace a schedule
+         * @description Needs a key with `admin`.
+         */
         put: operations["putSchedule"];
         post?: never;
-        /** Delete a schedule */
+        /**
+         * Delete a schedule
+         * @description Needs a key with `admin`.
+         */
         delete: operations["deleteSchedule"];
         options?: never;
         head?: never;
@@ -267,6 +353,8 @@ export interface paths {
         /**
          * See which intervals are done, failed or missing
          * @description Oldest first. With `status`, a page may be short and still have a next one.
+         *
+         *     Needs a key with `audit or run`.
          */
         get: operations["listIntervals"];
         put?: never;
@@ -286,7 +374,10 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Stop a schedule from starting runs */
+        /**
+         * Stop a schedule from starting runs
+         * @description Needs a key with `admin`.
+         */
         post: operations["pauseSchedule"];
         delete?: never;
         options?: never;
@@ -303,7 +394,10 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Resume a schedule, which treats the pause as downtime */
+        /**
+         * Resume a schedule, which treats the pause as downtime
+         * @description Needs a key with `admin`.
+         */
         post: operations["resumeSchedule"];
         delete?: never;
         options?: never;
@@ -318,7 +412,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List the projects */
+        /**
+         * List the projects
+         * @description Needs a key with `audit`.
+         */
         get: operations["listProjects"];
         put?: never;
         post?: never;
@@ -335,11 +432,16 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Read a project */
+        /**
+         * Read a project
+         * @description Needs a key with `audit`.
+         */
         get: operations["getProject"];
         /**
          * Apply a whole project
          * @description Creates, updates and removes the project’s definitions, all or nothing. The body is a cupel.yaml, as JSON.
+         *
+         *     Needs a key with `admin`.
          */
         put: operations["applyProject"];
         post?: never;
@@ -356,7 +458,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List the names of the stored secrets */
+        /**
+         * List the names of the stored secrets
+         * @description Needs a key with `admin`.
+         */
         get: operations["listSecrets"];
         put?: never;
         post?: never;
@@ -377,11 +482,64 @@ export interface paths {
         /**
          * Store a secret
          * @description Definitions use it as ${secret:NAME}. It is encrypted, and no route returns it.
+         *
+         *     Needs a key with `admin`.
          */
         put: operations["putSecret"];
         post?: never;
-        /** Delete a stored secret */
+        /**
+         * Delete a stored secret
+         * @description Needs a key with `admin`.
+         */
         delete: operations["deleteSecret"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/keys": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List the stored keys, without their values
+         * @description Needs a key with `admin`.
+         */
+        get: operations["listKeys"];
+        put?: never;
+        /**
+         * Make a key
+         * @description Only its hash is stored, so this answer is the one chance to see it.
+         *
+         *     Needs a key with `admin`.
+         */
+        post: operations["createKey"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/keys/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /**
+         * Revoke a key
+         * @description It stops working in every process, and its open streams and sockets are closed.
+         *
+         *     Needs a key with `admin`.
+         */
+        delete: operations["revokeKey"];
         options?: never;
         head?: never;
         patch?: never;
@@ -394,12 +552,17 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List the runs, newest first */
+        /**
+         * List the runs, newest first
+         * @description Needs a key with `audit or run`.
+         */
         get: operations["listRuns"];
         put?: never;
         /**
          * Start a run
          * @description Answers 200 with a run that has ended, whatever its status, and 202 with one that has not.
+         *
+         *     Needs a key with `run`.
          */
         post: operations["triggerRun"];
         delete?: never;
@@ -415,7 +578,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Read a run */
+        /**
+         * Read a run
+         * @description Needs a key with `audit or run`.
+         */
         get: operations["getRun"];
         put?: never;
         post?: never;
@@ -435,6 +601,8 @@ export interface paths {
         /**
          * Follow a run
          * @description Server-sent events: `step` with a Step as it changes, and `run` with the Run when its status does. It starts with the present state and ends with the run.
+         *
+         *     Needs a key with `audit or run`.
          */
         get: operations["followRun"];
         put?: never;
@@ -457,6 +625,8 @@ export interface paths {
         /**
          * Cancel a run
          * @description A run that has already ended answers 409.
+         *
+         *     Needs a key with `run`.
          */
         post: operations["cancelRun"];
         delete?: never;
@@ -477,6 +647,8 @@ export interface paths {
         /**
          * Undo what a run published
          * @description Starts a new run. It answers 409 for a first publish, after a change of shape or a later publish, and once the old rows have expired.
+         *
+         *     Needs a key with `admin`.
          */
         post: operations["rollBackRun"];
         delete?: never;
@@ -492,10 +664,16 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List the backfills, newest first */
+        /**
+         * List the backfills, newest first
+         * @description Needs a key with `audit or run`.
+         */
         get: operations["listBackfills"];
         put?: never;
-        /** Run a range of a schedule’s intervals */
+        /**
+         * Run a range of a schedule’s intervals
+         * @description Needs a key with `run`.
+         */
         post: operations["startBackfill"];
         delete?: never;
         options?: never;
@@ -510,7 +688,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** See a backfill’s progress */
+        /**
+         * See a backfill’s progress
+         * @description Needs a key with `audit or run`.
+         */
         get: operations["getBackfill"];
         put?: never;
         post?: never;
@@ -529,7 +710,10 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Cancel a backfill */
+        /**
+         * Cancel a backfill
+         * @description Needs a key with `run`.
+         */
         post: operations["cancelBackfill"];
         delete?: never;
         options?: never;
@@ -544,7 +728,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List the environments and their tables */
+        /**
+         * List the environments and their tables
+         * @description Needs a key with `audit or run`.
+         */
         get: operations["listEnvironments"];
         put?: never;
         post?: never;
@@ -567,6 +754,8 @@ export interface paths {
         /**
          * Drop an environment with its tables
          * @description A run with `environment` creates one. Dropping one that does not exist does nothing.
+         *
+         *     Needs a key with `admin`.
          */
         delete: operations["dropEnvironment"];
         options?: never;
@@ -581,7 +770,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Each version of each file that has landed in bronze. */
+        /**
+         * Each version of each file that has landed in bronze.
+         * @description Needs a key with `audit`.
+         */
         get: operations["listLoads"];
         put?: never;
         post?: never;
@@ -598,7 +790,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Rows that were set aside, as they arrived. */
+        /**
+         * Rows that were set aside, as they arrived.
+         * @description Needs a key with `audit and data`.
+         */
         get: operations["listQuarantine"];
         put?: never;
         post?: never;
@@ -615,7 +810,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** The published rows that break a rule, once for each rule. */
+        /**
+         * The published rows that break a rule, once for each rule.
+         * @description Needs a key with `audit and data`.
+         */
         get: operations["listAnomalies"];
         put?: never;
         post?: never;
@@ -632,7 +830,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** The result of every rule, gate and comparison in every run. */
+        /**
+         * The result of every rule, gate and comparison in every run.
+         * @description Needs a key with `audit and data`.
+         */
         get: operations["listChecks"];
         put?: never;
         post?: never;
@@ -649,7 +850,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Changes in the columns that sources deliver. */
+        /**
+         * Changes in the columns that sources deliver.
+         * @description Needs a key with `audit`.
+         */
         get: operations["listDrift"];
         put?: never;
         post?: never;
@@ -666,7 +870,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Who changed a definition, discarded a load or forced a run. */
+        /**
+         * Who changed a definition, discarded a load or forced a run.
+         * @description Needs a key with `audit`.
+         */
         get: operations["listChanges"];
         put?: never;
         post?: never;
@@ -683,7 +890,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Read a load */
+        /**
+         * Read a load
+         * @description Needs a key with `audit`.
+         */
         get: operations["getLoad"];
         put?: never;
         post?: never;
@@ -702,7 +912,10 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Withdraw a load. From the next run on, the previous version of its file stands in for it */
+        /**
+         * Withdraw a load. From the next run on, the previous version of its file stands in for it
+         * @description Needs a key with `admin`.
+         */
         post: operations["discardLoad"];
         delete?: never;
         options?: never;
@@ -719,7 +932,10 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Take back a discarded load */
+        /**
+         * Take back a discarded load
+         * @description Needs a key with `admin`.
+         */
         post: operations["restoreLoad"];
         delete?: never;
         options?: never;
@@ -734,7 +950,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Trace where a published table or column comes from, or where it goes */
+        /**
+         * Trace where a published table or column comes from, or where it goes
+         * @description Needs a key with `audit`.
+         */
         get: operations["getLineage"];
         put?: never;
         post?: never;
@@ -751,7 +970,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Find the file, line, raw values and run behind a silver row */
+        /**
+         * Find the file, line, raw values and run behind a silver row
+         * @description Needs a key with `audit and data`.
+         */
         get: operations["getProvenance"];
         put?: never;
         post?: never;
@@ -768,7 +990,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List a run’s OpenLineage events */
+        /**
+         * List a run’s OpenLineage events
+         * @description Needs a key with `audit and data`.
+         */
         get: operations["listOpenLineageEvents"];
         put?: never;
         post?: never;
@@ -788,6 +1013,8 @@ export interface paths {
         /**
          * Read rows or aggregates of a published table, as JSON or CSV
          * @description Any parameter of the form `column.comparison=value` is a filter too, as in `status.eq=delivered`, `price.gte=100` or `product.category.in=toys,books`.
+         *
+         *     Needs a key with `data`.
          */
         get: operations["readData"];
         put?: never;
@@ -1240,7 +1467,7 @@ export interface components {
             title: string;
             status: number;
             /** @enum {string} */
-            code: "invalid_request" | "too_costly" | "unauthorized" | "path_not_allowed" | "address_not_allowed" | "not_found" | "already_exists" | "owned_by_project" | "in_use" | "run_finished" | "rollback_refused" | "idempotency_conflict" | "stale_cursor" | "too_large" | "unsupported_media_type" | "invalid_definition" | "path_not_found" | "unreadable_file" | "secret_unavailable" | "source_refused" | "host_key_unknown" | "destination_refused" | "undeliverable" | "sql_error" | "check_failed" | "shape_conflict" | "cancelled" | "invalid_setting" | "internal" | "source_unavailable" | "destination_unavailable" | "file_changed" | "table_busy" | "run_lost" | "database_unavailable" | "readers_busy" | "query_timeout";
+            code: "invalid_request" | "too_costly" | "unauthorized" | "forbidden" | "path_not_allowed" | "address_not_allowed" | "not_found" | "already_exists" | "owned_by_project" | "in_use" | "run_finished" | "rollback_refused" | "idempotency_conflict" | "stale_cursor" | "too_large" | "unsupported_media_type" | "invalid_definition" | "path_not_found" | "unreadable_file" | "secret_unavailable" | "source_refused" | "host_key_unknown" | "destination_refused" | "undeliverable" | "sql_error" | "check_failed" | "shape_conflict" | "cancelled" | "rate_limited" | "invalid_setting" | "internal" | "source_unavailable" | "destination_unavailable" | "file_changed" | "table_busy" | "run_lost" | "database_unavailable" | "readers_busy" | "query_timeout";
             detail: string;
             errors?: {
                 path: string;
@@ -2917,6 +3144,23 @@ export interface components {
             removed: string[];
             /** @description Published tables that nothing defines any more. They stay until deleted with drop=true. */
             orphaned: string[];
+        };
+        /** KeyRequest */
+        KeyRequest: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name: string;
+            scopes: string[];
+            /** @description Requests a minute. By default CUPEL_RATE_LIMIT. */
+            rate_limit?: number;
+        };
+        /** Key */
+        Key: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name: string;
+            scopes: string[];
+            rate_limit: number | null;
+            /** Format: date-time */
+            created_at: string;
         };
         /**
          * Interval
@@ -4868,6 +5112,125 @@ export interface operations {
                 /**
                  * @description A name of letters, digits and underscores.
                  * @example EXAMPLE
+                 */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listKeys: {
+        parameters: {
+            query?: {
+                /** @description 100 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: components["schemas"]["Key"][];
+                        next_cursor: string | null;
+                    };
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    createKey: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                /**
+                 * @example {
+                 *       "name": "example_dashboard",
+                 *       "scopes": [
+                 *         "data"
+                 *       ]
+                 *     }
+                 */
+                "application/json": components["schemas"]["KeyRequest"];
+            };
+        };
+        responses: {
+            /** @description Default Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+                        name: string;
+                        scopes: string[];
+                        rate_limit: number | null;
+                        /** Format: date-time */
+                        created_at: string;
+                        key: string;
+                    };
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    revokeKey: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long.
+                 * @example example_dashboard
                  */
                 name: string;
             };

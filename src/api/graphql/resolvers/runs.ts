@@ -5,6 +5,7 @@ import { getRun, listRuns, waitForRun, watchRun } from '../../../runs/read.ts';
 import { type Run, RunRequest, RunStatus } from '../../../runs/schemas.ts';
 import type { Service } from '../../../runs/service.ts';
 import { cancelRun, triggerRun } from '../../../runs/trigger.ts';
+import { authorizeRun } from '../../access/policy.ts';
 import { actorOf, checked } from '../module.ts';
 
 const Listing = Type.Object({ status: Type.Optional(RunStatus), ...pageParameters });
@@ -22,7 +23,9 @@ export function runResolvers(service: Service): IResolvers {
     Mutation: {
       async trigger_run(_root, { request, wait, ...args }, context) {
         const trigger = { actor: actorOf(context), idempotencyKey: checked(Trigger, args).idempotency_key };
-        return answer(await triggerRun(service, checked(RunRequest, request), trigger), wait, context);
+        const wanted = checked(RunRequest, request);
+        authorizeRun(context.reply.request.caller, wanted);
+        return answer(await triggerRun(service, wanted, trigger), wait, context);
       },
       async cancel_run(_root, args, context) {
         const { id } = await read(args.id);

@@ -1,0 +1,86 @@
+import { randomBytes } from 'node:crypto';
+import Type, { type Static } from 'typebox';
+import { Closed, Name } from '../../definitions/common.ts';
+import type { Catalog } from '../../platform/database.ts';
+import { CupelError, faultError } from '../../platform/errors.ts';
+import { sha256 } from '../../platform/hash.ts';
+import { notify } from '../../platform/notifications.ts';
+import { Instant, Nullable } from '../../query/schemas.ts';
+import type { Service } from '../../runs/service.ts';
+import { Scope } from './scopes.ts';
+
+export const ADMIN = 'admin';
+export const KEYS_TOPIC = 'keys';
+/** Every stored key looks like this. With 192 random bits, a plain hash is enough to keep it. */
+export const STORED_KEY = /^cupel_[\w-]{32}$/;
+
+const RateLimit = Type.Integer({
+  minimum: 1,
+  maximum: 1e9,
+  description: 'Requests a minute. By default CUPEL_RATE_LIMIT.',
+});
+const scopes = Type.Array(Scope, { minItems: 1, maxItems: 100, uniqueItems: true });
+
+export const KeyRequest = Closed({ name: Name, scopes, rate_limit: Type.Optional(RateLimit) }, { title: 'KeyRequest' });
+export const Key = Closed(
+  { name: Name, scopes, rate_limit: Nullable(RateLimit), created_at: Instant },
+  { title: 'Key' },
+);
+type Key = Static<typeof Key>;
+
+export function newKey(): string {
+  return `cupel_${randomBytes(24).toString('base64url')}`;
+}
+
+/** Makes the admin key if there is none. Only its hash is stored, so this is the one chance to show it. */
+export async function ensureAdminKey({ config, database }: Service): Promise<string | undefined> {
+  if (config.adminKey) return undefined;
+  return database.catalog.$transaction((catalog) => store(catalog, { name: ADMIN, scopes: ['admin'] }, 'cupel'));
+}
+
+export async function createKey(
+  { database }: Service,
+  request: Static<typeof KeyRequest>,
+  actor: string,
+): Promise<Key & { key: string }> {
+  const { name } = request;
+  return database.catalog.$transaction(async (catalog) => {
+    const key = name !== ADMIN && (await store(catalog, request, actor));
+    if (!key) throw faultError('already_exists', [{ path: 'name', message: `There is already a key "${name}".` }]);
+    return { ...describe(await catalog.key.findUniqueOrThrow({ where: { name } })), key };
+  });
+}
+
+export async function listKeys({ config, database }: Service): Promise<Key[]> {
+  const keys = await database.catalog.key.findMany();
+  return keys
+    .filter(({ name }) => name !== ADMIN || !config.adminKey)
+    .map(describe)
+    .toSorted((a, b) => (a.name < b.name ? -1 : 1));
+}
+
+export async function revokeKey({ config, database }: Service, name: string, actor: string): Promise<void> {
+  if (name === ADMIN && config.adminKey)
+    throw new CupelError('in_use', 'The key "admin" comes from CUPEL_ADMIN_KEY. Change that, and restart.');
+  await database.catalog.$transaction(async (catalog) => {
+    const { count } = await catalog.key.deleteMany({ where: { name } });
+    if (count === 0) throw new CupelError('not_found', `There is no key "${name}".`);
+    await catalog.change.create({ data: { actor, action: 'remove', kind: 'key', name } });
+  });
+  await notify(database.pool, KEYS_TOPIC);
+}
+
+/** Returns the new key, or nothing if its name is taken. */
+async function store(catalog: Catalog, request: Static<typeof KeyRequest>, actor: string): Promise<string | undefined> {
+  const key = newKey();
+  const { count } = await catalog.key.createMany({ data: { ...request, sha256: sha256(key) }, skipDuplicates: true });
+  if (count === 0) return undefined;
+  const { name, ...after } = request;
+  await catalog.change.create({ data: { actor, action: 'create', kind: 'key', name, after } });
+  return key;
+}
+
+function describe(stored: Omit<Key, 'created_at'> & { created_at: Date }): Key {
+  const { name, rate_limit, created_at } = stored;
+  return { name, scopes: stored.scopes, rate_limit, created_at: created_at.toISOString() };
+}

@@ -1,0 +1,66 @@
+import Type from 'typebox';
+import { Closed } from '../../definitions/common.ts';
+import { pageByName, pageParameters } from '../../query/paging.ts';
+import { PageOf } from '../../query/schemas.ts';
+import type { Service } from '../../runs/service.ts';
+import { gateOf } from '../access/gate.ts';
+import { createKey, Key, KeyRequest, listKeys, revokeKey } from '../access/keys.ts';
+import type { App } from '../app.ts';
+import { nameParameter, withExample } from './examples.ts';
+
+const EXAMPLE = { name: 'example_dashboard', scopes: ['data'] };
+
+export function keyRoutes(app: App, service: Service): void {
+  const tags = ['keys'];
+  app.post(
+    '/v1/keys',
+    {
+      schema: {
+        tags,
+        operationId: 'createKey',
+        summary: 'Make a key',
+        description: 'Only its hash is stored, so this answer is the one chance to see it.',
+        body: withExample(KeyRequest, EXAMPLE),
+        response: { 201: Closed({ ...Key.properties, key: Type.String() }) },
+      },
+    },
+    async ({ body, actor }, reply) =>
+      reply
+        .code(201)
+        .header('cache-control', 'no-store')
+        .send(await createKey(service, body, actor)),
+  );
+
+  app.get(
+    '/v1/keys',
+    {
+      schema: {
+        tags,
+        operationId: 'listKeys',
+        summary: 'List the stored keys, without their values',
+        querystring: Closed(pageParameters),
+        response: { 200: PageOf(Key) },
+      },
+    },
+    async ({ query }) => pageByName(await listKeys(service), query, ({ name }) => name),
+  );
+
+  app.delete(
+    '/v1/keys/:name',
+    {
+      schema: {
+        tags,
+        operationId: 'revokeKey',
+        summary: 'Revoke a key',
+        description: 'It stops working in every process, and its open streams and sockets are closed.',
+        params: nameParameter(EXAMPLE.name),
+        response: { 204: Type.Null({ description: 'Done.' }) },
+      },
+    },
+    async ({ params, actor }, reply) => {
+      await revokeKey(service, params.name, actor);
+      gateOf(service).forget();
+      return reply.code(204).send(null);
+    },
+  );
+}
