@@ -5,7 +5,7 @@ import { promisify } from 'node:util';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { loadProject } from '../src/projects/load.ts';
-import { olistRevenueTests } from './data/olist.ts';
+import { olistDataTests } from './data/olist.ts';
 import { stepOf, worked } from './support/cupel.ts';
 import { realOlist } from './support/olist.ts';
 import { findProgram } from './support/programs.ts';
@@ -107,7 +107,7 @@ describe.skipIf(!hasReference)('the real Olist data', { timeout: 240_000 }, () =
     }
   });
 
-  olistRevenueTests(() => cupel);
+  olistDataTests(() => cupel);
 
   it('does nothing on a second run', async () => {
     expect(worked(await cupel.succeeds())).toEqual([]);

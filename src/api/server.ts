@@ -4,7 +4,7 @@ import type { TSchema } from 'typebox';
 import { faultsOf } from '../definitions/validate.ts';
 import { CupelError, faultError } from '../platform/errors.ts';
 import type { Service } from '../runs/service.ts';
-import { DataServer } from '../serving/data-server.ts';
+import { closeDataServer } from '../serving/data-server.ts';
 import { shownTo } from './access/cells.ts';
 import { gateOf, operationOf } from './access/gate.ts';
 import type { App } from './app.ts';
@@ -40,6 +40,7 @@ export async function buildApi(service: Service): Promise<App> {
 
   useOwnSchemas(app);
   endWaits(app, service);
+  app.addHook('onClose', () => closeDataServer(service));
   app.setErrorHandler((error, _request, reply) => sendProblem(reply, error));
   app.setNotFoundHandler(({ method, url }) => {
     throw new CupelError(
@@ -76,9 +77,8 @@ export async function buildApi(service: Service): Promise<App> {
   environmentRoutes(app, service);
   auditRoutes(app, service);
   lineageRoutes(app, service);
-  const data = dataServerOf(app, service);
-  dataRoutes(app, data);
-  await addGraphql(app, service, data);
+  dataRoutes(app, service);
+  await addGraphql(app, service);
   return app;
 }
 
@@ -96,13 +96,6 @@ function useOwnSchemas(app: App): void {
   app.addContentTypeParser<string>('application/json', { parseAs: 'string' }, (request, body, done) =>
     body === '' ? done(null, undefined) : void parseJson(request, body, done),
   );
-}
-
-/** Made on first use, so that the routes can be described without a database. */
-function dataServerOf(app: App, service: Service): () => DataServer {
-  let server: DataServer | undefined;
-  app.addHook('onClose', async () => server?.close());
-  return () => (server ??= new DataServer(service));
 }
 
 /** A wait or a stream ends when the server closes, and is cut off when its key is revoked. */

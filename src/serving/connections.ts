@@ -2,9 +2,9 @@ import type { Readable } from 'node:stream';
 import pg from 'pg';
 import { to as copyTo } from 'pg-copy-streams';
 import type { Config } from '../platform/config.ts';
-import { connectionOptions } from '../platform/connection.ts';
+import { connectionOptions, type Queryable } from '../platform/connection.ts';
 import { createPool } from '../platform/database.ts';
-import { codeOf, CupelError, type ErrorCode, messageOf } from '../platform/errors.ts';
+import { CupelError, type ErrorCode, messageOf } from '../platform/errors.ts';
 import type { Query } from '../query/data/statement.ts';
 
 const QUERY_CONNECTIONS = 8;
@@ -29,6 +29,16 @@ interface Trip {
 export class ReadConnections {
   /** For quick questions of Cupel's own, which must not wait behind slow readers. */
   readonly own: pg.Pool;
+  /** The connections for queries, with their limits, for SQL that is not prepared. */
+  readonly shared = {
+    query: async (text: string, values?: unknown[]) => {
+      const client = await this.#connect(this.#queries);
+      return client
+        .query(text, values)
+        .catch((error: unknown) => Promise.reject(explained(error, this.#seconds)))
+        .finally(() => client.release());
+    },
+  } as Queryable;
   readonly #queries: pg.Pool;
   readonly #exports: pg.Pool;
   readonly #seconds: number;
@@ -70,13 +80,13 @@ export class ReadConnections {
     let stream: Readable | undefined;
     // A backend notices a closed socket only when it next writes, which a slow sort puts off.
     const stop = (): void => {
-      stream?.destroy(new CupelError('cancelled', 'The export was abandoned.'));
+      stream?.destroy(abandoned());
       const { processID } = client as unknown as { processID: number };
       this.own.query('SELECT pg_terminate_backend($1)', [processID]).catch(() => undefined);
     };
     let isComplete = false;
     try {
-      if (signal.aborted) return;
+      if (signal.aborted) throw abandoned();
       signal.addEventListener('abort', stop);
       stream = client.query(copyTo(text)).on('error', () => undefined);
       yield* stream;
@@ -123,10 +133,14 @@ export class ReadConnections {
   }
 }
 
+function abandoned(): CupelError {
+  return new CupelError('cancelled', 'The export was stopped, as its reader has gone or the server is closing.');
+}
+
 function explained(error: unknown, seconds: number): unknown {
   if (!(error instanceof pg.DatabaseError)) return error;
   if (error.code === REFUSED) return new CupelError(error.detail as ErrorCode, error.message);
-  if (BAD_VALUE.test(codeOf(error) ?? '')) return new CupelError('invalid_request', `${error.message}.`);
+  if (BAD_VALUE.test(error.code ?? '')) return new CupelError('invalid_request', `${error.message}.`);
   if (error.code !== CANCELLED) return error;
   return new CupelError(
     'query_timeout',

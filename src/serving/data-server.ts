@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { sum } from '../platform/collections.ts';
+import type { Queryable } from '../platform/connection.ts';
 import type { Query } from '../query/data/statement.ts';
 import type { Service } from '../runs/service.ts';
 import { ReadConnections } from './connections.ts';
@@ -11,6 +12,18 @@ import type { Published } from './published.ts';
 const ENTRY_BYTES = 300;
 /** No answer may take more of the cache than this. */
 const LARGEST_SHARE = 1 / 8;
+
+const servers = new WeakMap<Service, DataServer>();
+
+/** Made on first use, so that routes can be described without a database. */
+export function dataServerOf(service: Service): DataServer {
+  if (!servers.has(service)) servers.set(service, new DataServer(service));
+  return servers.get(service)!;
+}
+
+export async function closeDataServer(service: Service): Promise<void> {
+  await servers.get(service)?.close();
+}
 
 /**
  * Answers queries on the published tables. Answers are kept by the versions of the tables they read, so none is ever
@@ -32,6 +45,11 @@ export class DataServer {
       // A character takes up to two bytes.
       sizeCalculation: (parts, key) => ENTRY_BYTES + 2 * (key.length + sum(parts.map((part) => part.length))),
     });
+  }
+
+  /** For any other reading that a caller can make slow. */
+  get pool(): Queryable {
+    return this.#connections.shared;
   }
 
   current(): Promise<Published> {

@@ -25,8 +25,13 @@ beforeAll(async () => {
   // Nothing may depend on a notification's arriving in time.
   await other.service.notifications.close();
   api = apiAt(other.address);
-  expect(await api.refusal('{ silver { a { total_count } } }')).toMatch(/Cannot query field "silver"/);
+});
+
+it('offers tables as soon as they are published', async () => {
+  const query = '{ silver { a { total_count } } }';
+  expect(await api.refusal(query)).toMatch(/Cannot query field "silver"/);
   await cupel.succeeds();
+  expect(await api.graphql(query)).toEqual({ silver: { a: { total_count: 1 } } });
 });
 
 const publish = (files) => {

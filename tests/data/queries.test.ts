@@ -16,8 +16,10 @@ models:
   many_aggregate: { sql: "SELECT '{}'::json AS only_json", materialize: view }
   odd:
     sql: >-
-      SELECT 1 AS "Total Price", 2 AS "and", 3 AS o, 9007199254740993 AS big, ARRAY[1.10] AS list, '1 day'::interval AS span,
+      SELECT -1.50 AS debt, '@x' AS sign, 1 AS "Total Price", 2 AS "and", 3 AS o, 9007199254740993 AS big, ARRAY[1.10] AS list, '1 day'::interval AS span,
       '{"n": 9007199254740993}'::json AS doc, point(1, 2) AS spot, 'ab'::varchar(3) AS short, '19:00'::time AS at
+  days: { sql: "SELECT date '2026-01-01' + n AS day FROM generate_series(0, 364) n", key: day }
+  teams: { sql: "SELECT 'Ferrari' AS constructor, 1 AS n, date '2026-01-01' AS _" }
   hours:
     sql: SELECT at FROM generate_series(timestamptz '2026-11-01 05:00Z', '2026-11-01 06:30Z', '30 min') at
 `);
@@ -37,6 +39,15 @@ describe('the typed part of GraphQL', () => {
         '"doc":{"n": 9007199254740993},"spot":"(1,2)","short":"ab","at":"19:00:00","_flags":[]}]},' +
         '"many_aggregate":{"total_count":1},"many_aggregate_":[{"count":10001}]}}}',
     );
+  });
+
+  it('takes variables for a table with a column that every JavaScript object has too', async () => {
+    const query = `query ($where: Gold_teams_Where, $order: [Gold_teams_Order!]) {
+      gold { teams(where: $where, order_by: $order) { nodes { constructor_ } } } }`;
+    for (const where of [{ n: { eq: 1 } }, { constructor_: { eq: 'Ferrari' } }])
+      expect((await api.graphql(query, { where, order: [{ n: 'asc' }] })).gold.teams.nodes[0].constructor_).toBe(
+        'Ferrari',
+      );
   });
 
   it('filters, sorts, pages and counts', async () => {
@@ -118,6 +129,20 @@ describe('the typed part of GraphQL', () => {
     expect(await (await api.post(query, { no: false })).text()).toBe(
       '{"data":{"__typename":"Query","a":{"__typename":"Silver","orders_by_key":{"cost":0.10,"__typename":"Silver_orders","status":"delivered"},' +
         '"orders":{"__typename":"Silver_orders_Page"}},"runs":{"items":[{"status":"succeeded"}]},"b":{}}}',
+    );
+  });
+
+  it('gives each of many concurrent lookups its own row, or its own error', async () => {
+    const query = 'query ($n: Int!) { gold { many_by_key(n: $n) { n } } }';
+    const numbers = Array.from({ length: 50 }, (_none, index) => index + 1);
+    const answers = await Promise.all(numbers.map((n) => api.graphql(query, { n })));
+    expect(answers.map(({ gold }) => gold.many_by_key.n)).toEqual(numbers);
+
+    const byDay = 'query ($day: Date!) { gold { days_by_key(day: $day) { day } } }';
+    const days = Array.from({ length: 12 }, (_none, index) => `2026-${String(index + 1).padStart(2, '0')}-31`);
+    const outcomes = await Promise.all(days.map(async (day) => (await api.post(byDay, { day })).json()));
+    expect(outcomes.map(({ data, errors }) => data.gold?.days_by_key.day ?? errors[0].extensions.code)).toEqual(
+      days.map((day) => (/-(02|04|06|09|11)-/.test(day) ? 'invalid_request' : day)),
     );
   });
 
@@ -214,6 +239,7 @@ describe('/v1/data', () => {
     const query = 'select=name,_flags&order_by=id&format=csv';
     expect(await api.text('silver.products', query)).toBe(`name,_flags\nKite,[]\n'=1+1,[]\n"'-2,""x""",[]\n`);
     expect(await api.text('silver.products', `${query}&escape_formulas=false`)).toContain('\n=1+1,');
+    expect(await api.text('gold.odd', 'select=debt,sign&format=csv')).toBe(`debt,sign\n-1.50,'@x\n`);
     const response = await api.get('silver.products', 'bom=true', { accept: 'text/csv' });
     expect(response.headers.get('content-type')).toBe('text/csv; charset=utf-8');
     expect(Buffer.from(await response.arrayBuffer()).toString()).toMatch(/^\uFEFFid,category,name\n/);

@@ -4,7 +4,7 @@ import mercurius from 'mercurius';
 import { CupelError } from '../../platform/errors.ts';
 import { LIMITS } from '../../query/data/limits.ts';
 import type { Service } from '../../runs/service.ts';
-import type { DataServer } from '../../serving/data-server.ts';
+import { dataServerOf } from '../../serving/data-server.ts';
 import { gateOf } from '../access/gate.ts';
 import type { App } from '../app.ts';
 import { isNotModified } from '../etag.ts';
@@ -18,7 +18,7 @@ import { MOST_TOKENS, rootFieldLimit } from './limits.ts';
 import { readFixedSchema, RESOLVER_MODULES } from './schema.ts';
 import { socketGuard } from './subscriptions.ts';
 
-export async function addGraphql(app: App, service: Service, data: () => DataServer): Promise<void> {
+export async function addGraphql(app: App, service: Service): Promise<void> {
   let shapes: string | undefined;
   await app.register(mercurius, {
     schema: await readFixedSchema(),
@@ -29,11 +29,11 @@ export async function addGraphql(app: App, service: Service, data: () => DataSer
     async context(request, reply) {
       // It may have announced a WebSocket, and then not have opened one.
       if (!request.actor) await gateOf(service).admit(request);
-      const published = await data().current();
+      const published = await dataServerOf(service).current();
       if (shapes !== published.shapes)
         app.graphql.replaceSchema(guardFields(withTables(fixed, published.tables.values())));
       shapes = published.shapes;
-      const answers = new Answers(data(), published);
+      const answers = new Answers(dataServerOf(service), published);
       void reply
         .type('application/json; charset=utf-8')
         .serializer((result: ExecutionResult | string) =>
@@ -42,9 +42,9 @@ export async function addGraphql(app: App, service: Service, data: () => DataSer
       return { answers };
     },
     additionalRouteOptions: { onSend: tagAnswer, errorHandler } as object,
-    errorFormatter: ({ data: partial, errors }) => ({
+    errorFormatter: ({ data, errors }) => ({
       statusCode: 200,
-      response: { data: partial ?? null, errors: formatErrors(errors, app.log) },
+      response: { data: data ?? null, errors: formatErrors(errors, app.log) },
     }),
     errorHandler: false,
   });

@@ -4,6 +4,7 @@ import { AUDIT_TABLES, type AuditName, type AuditTable, getLoad, listAudit } fro
 import { pageParameters } from '../../query/paging.ts';
 import { PageOf } from '../../query/schemas.ts';
 import type { Service } from '../../runs/service.ts';
+import { dataServerOf } from '../../serving/data-server.ts';
 import { setDiscarded } from '../../warehouse/bronze/discard.ts';
 import type { App } from '../app.ts';
 
@@ -13,7 +14,8 @@ const LOAD_ACTIONS = {
   restore: 'Take back a discarded load',
 };
 
-export function auditRoutes(app: App, { database }: Service): void {
+export function auditRoutes(app: App, service: Service): void {
+  const { database } = service;
   for (const [name, { row, filters }] of Object.entries(AUDIT_TABLES) as [AuditName, AuditTable][]) {
     const schema = {
       tags: ['audit'],
@@ -22,7 +24,7 @@ export function auditRoutes(app: App, { database }: Service): void {
       querystring: Closed({ ...Type.Partial(Type.Object(filters)).properties, ...pageParameters }),
       response: { 200: PageOf(row) },
     };
-    app.get(`/v1/audit/${name}`, { schema }, ({ query }) => listAudit(database.pool, name, query));
+    app.get(`/v1/audit/${name}`, { schema }, ({ query }) => listAudit(dataServerOf(service).pool, name, query));
   }
 
   const common = { tags: ['loads'], params, response: { 200: AUDIT_TABLES.loads.row as AuditTable['row'] } };

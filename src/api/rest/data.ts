@@ -8,7 +8,8 @@ import { badRequest } from '../../query/data/kinds.ts';
 import { LIMITS } from '../../query/data/limits.ts';
 import { pageParameters } from '../../query/paging.ts';
 import { PageOf } from '../../query/schemas.ts';
-import { type DataServer, keyOf } from '../../serving/data-server.ts';
+import type { Service } from '../../runs/service.ts';
+import { dataServerOf, keyOf } from '../../serving/data-server.ts';
 import { tableNamed } from '../../serving/published.ts';
 import { SERVICE_COLUMNS } from '../../warehouse/publications.ts';
 import type { App } from '../app.ts';
@@ -74,17 +75,17 @@ const schema = {
   },
 };
 
-export function dataRoutes(app: App, data: () => DataServer): void {
+export function dataRoutes(app: App, service: Service): void {
   // The schema refuses it too, but cannot say how to mend it.
   const preValidation = async ({ params, query }: FastifyRequest): Promise<void> => {
     const stray = Object.keys(query as object).find((key) => !key.includes('.') && !(key in DataQuery.properties));
     const { schema: layer, table } = params as Record<string, string>;
-    if (stray && (await data().current()).tables.get(`${layer}.${table}`)?.fields.has(stray))
+    if (stray && (await dataServerOf(service).current()).tables.get(`${layer}.${table}`)?.fields.has(stray))
       throw badRequest(stray, `A filter names its comparison, as in ${stray}.eq=value.`);
   };
   app.get('/v1/data/:schema/:table', { schema, preValidation }, async ({ params, query, headers }, typedReply) => {
     const reply = (typedReply as FastifyReply).header('vary', 'accept');
-    const published = await data().current();
+    const published = await dataServerOf(service).current();
     const table = tableNamed(published, `${params.schema}.${params.table}`);
     const comparisons = Object.entries(query).flatMap(([name, values]) =>
       name.includes('.') ? listOf(values as string).map((value): [string, string] => [name, value]) : [],
@@ -92,14 +93,19 @@ export function dataRoutes(app: App, data: () => DataServer): void {
     const request = { ...query, comparisons };
 
     if ((query.format ?? (headers.accept?.startsWith('text/csv') ? 'csv' : 'json')) === 'json') {
-      const [body = ''] = await data().answer(published, jsonQuery(table, request, SERVICE_COLUMNS));
+      const [body = ''] = await dataServerOf(service).answer(published, jsonQuery(table, request, SERVICE_COLUMNS));
       return isNotModified(reply, body) ? reply.send() : reply.type('application/json').send(body);
     }
 
     const copy = csvQuery(table, request, SERVICE_COLUMNS);
     const key = keyOf(published, copy);
     if (key && isNotModified(reply, `${key} ${query.bom}`)) return reply.send();
-    return sendCsv(reply, table.name, data().export(published, copy, reply.interrupted()), query.bom ?? false);
+    return sendCsv(
+      reply,
+      table.name,
+      dataServerOf(service).export(published, copy, reply.interrupted()),
+      query.bom ?? false,
+    );
   });
 }
 
@@ -116,7 +122,10 @@ async function sendCsv(
   });
   const body = Readable.from(chunks, { objectMode: false });
   if (!first.done) body.unshift(hasBom ? Buffer.concat([BOM, first.value]) : first.value);
-  reply.raw.setTimeout(STALLED_MS, () => reply.raw.destroy());
+  // A reset, since a proxy that speaks HTTP/1.0 would take an orderly close for the end of the body.
+  const breakOff = (): void => void reply.raw.socket?.resetAndDestroy();
+  body.once('error', breakOff);
+  reply.raw.setTimeout(STALLED_MS, breakOff);
   return reply
     .type('text/csv; charset=utf-8')
     .header('content-disposition', `attachment; filename="${name}.csv"`)

@@ -6,6 +6,7 @@ import { Lineage, LineageRequest, Provenance, ProvenanceRequest } from '../../li
 import { pageParameters } from '../../query/paging.ts';
 import { listRunEvents, RunEventPage } from '../../runs/lineage-events.ts';
 import type { Service } from '../../runs/service.ts';
+import { dataServerOf } from '../../serving/data-server.ts';
 import type { App } from '../app.ts';
 
 export function lineageRoutes(app: App, service: Service): void {
@@ -35,7 +36,7 @@ export function lineageRoutes(app: App, service: Service): void {
         response: { 200: Provenance },
       },
     },
-    ({ query }) => readProvenance(service.database.pool, query),
+    ({ query }) => readProvenance(dataServerOf(service).pool, query),
   );
 
   app.get(

@@ -45,9 +45,10 @@ export interface Outline {
   references: Pick<ReferenceRule, 'name' | 'columns' | 'parent'>[];
 }
 
-const GRAPHQL_NAME = /^(?!__)[A-Za-z_]\w*$/;
-/** Words of filters, and what no GraphQL enum may hold. */
-const RESERVED = ['and', 'or', 'not', 'true', 'false', 'null'];
+/** GraphQL keeps names that start with two underscores, which those derived from a lone one would. */
+const GRAPHQL_NAME = /^(?!__|_$)[A-Za-z_]\w*$/;
+/** Words of filters, what no GraphQL enum may hold, and what graphql-js would find in every input object. */
+const RESERVED = ['and', 'or', 'not', 'true', 'false', 'null', ...Object.getOwnPropertyNames(Object.prototype)];
 
 export function tablesOf(outlines: Outline[]): Map<string, Table> {
   const tables = new Map(outlines.map((outline) => [outline.id, tableOf(outline)]));
@@ -66,8 +67,8 @@ export function tablesOf(outlines: Outline[]): Map<string, Table> {
 function tableOf({ id, isView, comment, columns, key }: Outline): Table {
   const taken = new Set(columns.map(({ name }) => name));
   const fields = columns.map((column): Field => {
-    const isUsable = GRAPHQL_NAME.test(column.name) && !RESERVED.includes(column.name);
-    const name = isUsable ? column.name : sqlName(column.name, taken);
+    let name = GRAPHQL_NAME.test(column.name) ? column.name : sqlName(column.name, taken);
+    while (RESERVED.includes(name) || (name !== column.name && taken.has(name))) name += '_';
     taken.add(name);
     const { kind, cast } = kindOfType(column.type);
     return { name, column: column.name, sql: ident(column.name) + cast, kind, comment: column.comment };
