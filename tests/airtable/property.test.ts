@@ -47,10 +47,10 @@ function world(seed: number) {
     renameField: (n) => base.changeField(orders, [note, paid, items][n % 3], { name: `Tên ${n}` }),
     renameTable: (n) => void (either(n).name = `Bảng ${n}`),
     addField: (n) => base.addField(goods, { name: `New ${n}`, ...computed('formula', 'number', () => n) }),
-    retype: (n) =>
-      base.changeField(goods, size, { type: n % 2 ? 'number' : 'singleLineText' }, (cell) =>
-        n % 2 ? cell / 2 : `${cell}`,
-      ),
+    retype: () =>
+      base.field(goods, size).type === 'number'
+        ? base.changeField(goods, size, { type: 'singleLineText' }, String)
+        : base.changeField(goods, size, { type: 'number' }, (cell) => cell / 2),
     breakHooks: () => base.breakHooks(),
   };
   return { base, actions };
@@ -87,12 +87,12 @@ it.each([
         const { server, spec, sync, contents } = await airtable(cupel, {}, base);
         if (!hasWebhook) server.scopes.delete('webhook:manage');
         await sync();
-        // Deletions, formulas and perhaps a link's other side leave no modified time. Every other world has such
-        // changes, and only there may the full pass help.
+        // Deletions, formulas, a retype that is undone and perhaps a link's other side leave no modified time.
+        // Every other world has such changes, and only there may the full pass help.
         const needsFullPass = !hasWebhook && worlds++ % 2 === 1;
         base.inverseEditsModify = !needsFullPass;
         const act = ([name, n]: [string, number]) => {
-          if (hasWebhook || needsFullPass || (name !== 'delete' && name !== 'recompute')) actions[name](n);
+          if (hasWebhook || needsFullPass || !['delete', 'recompute', 'retype'].includes(name)) actions[name](n);
         };
         for (const [index, { before, during }] of rounds.entries()) {
           before.forEach(act);

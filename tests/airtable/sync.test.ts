@@ -1,4 +1,9 @@
+import { once } from 'node:events';
+import { get } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeAll, describe, expect, it } from 'vitest';
+import { watchDeparture } from '../../src/sources/airtable/departure.ts';
+import { Limiter } from '../../src/sources/airtable/limiter.ts';
 import { type Cupel, startCupel, stepOf, worked } from '../support/cupel.ts';
 import { afterFile, afterTest } from '../support/sandbox.ts';
 import { Base, DAY } from './stand-in/base.ts';
@@ -264,6 +269,28 @@ describe('calls', () => {
     expect(server.calls).toHaveLength(6);
     await cupel.rows(`UPDATE cupel.airtable_bases SET month = month - 1 WHERE base = $1`, [base.id]);
     await sync();
+  });
+
+  it('counts a second from when a call really left', async () => {
+    const { spec } = await airtable(cupel);
+    const limiter = new Limiter(cupel.service.database.pool, {
+      ...spec,
+      kind: 'airtable',
+      rate_limit: { per_second: 1 },
+    });
+    const { signal } = new AbortController();
+    const onSent = await limiter.turn(signal);
+    await sleep(200);
+    let leftAt = Infinity;
+    await watchDeparture(
+      (headers) => once(get(spec.endpoint, { headers, agent: false }), 'response'),
+      () => {
+        leftAt = performance.now();
+        onSent();
+      },
+    );
+    await limiter.turn(signal);
+    expect(performance.now()).toBeGreaterThan(leftAt + 1000);
   });
 
   it('shares one pace among all who call a base', async () => {

@@ -5,6 +5,7 @@ import type { Queryable } from '../../platform/connection.ts';
 import { CupelError } from '../../platform/errors.ts';
 import { guardedLookup, refuseForbiddenAddress } from '../../platform/outbound.ts';
 import { retryAfterMs, TryAgain, withRetries } from '../../platform/retry.ts';
+import { watchDeparture } from './departure.ts';
 import { Limiter } from './limiter.ts';
 import { type AirtableSource, DEFAULTS } from './settings.ts';
 
@@ -102,9 +103,9 @@ export class AirtableApi {
       signal: this.#signal,
     };
     return withRetries(async () => {
-      await this.#limiter.turn(this.#signal);
+      const onSent = await this.#limiter.turn(this.#signal);
       this.calls++;
-      const reply = await this.#send(call);
+      const reply = await watchDeparture((headers) => this.#send(call, headers), onSent);
       this.#clockSkewMs = Date.parse(reply.headers.get('date') ?? '') - Date.now() || 0;
       if (reply.statusCode >= 400) throw await this.#failure(reply);
       if (!call.isWhole(reply.body as Partial<Body>)) throw new TryAgain('Airtable sent an incomplete reply.');
@@ -113,7 +114,7 @@ export class AirtableApi {
   }
 
   /** The package's timeout ends with the headers, so a body that stalls would be waited for forever. */
-  #send({ method = 'GET', path, query = {}, body }: Call<unknown>): Promise<Reply> {
+  #send({ method = 'GET', path, query = {}, body }: Call<unknown>, headers: Record<string, string>): Promise<Reply> {
     const timeout = this.#spec.timeout ?? DEFAULTS.timeout;
     const qs = Object.fromEntries(Object.entries(query).filter(([, value]) => value !== undefined));
     const signal = this.#signal;
@@ -123,7 +124,7 @@ export class AirtableApi {
       const deadline = setTimeout(late, timerOf(timeout)).unref();
       signal.addEventListener('abort', abort);
       new Transport(this.#client, path)
-        .makeRequest({ method, path: '', qs, body })
+        .makeRequest({ method, path: '', qs, body, headers })
         .then(resolve, ({ statusCode, message }: { statusCode: number | null; message: string }) => {
           // A proxy's error page is no JSON, but its status still counts.
           if (statusCode && statusCode >= 400) resolve({ statusCode, headers: new Headers(), body: {} });

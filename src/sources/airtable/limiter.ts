@@ -36,7 +36,7 @@ export class Limiter {
   readonly #line = new PQueue({ concurrency: 1 });
   readonly #perSecond: number;
   /** When the last second's worth of our own calls really left. */
-  readonly #departures: number[] = [];
+  readonly #departures: { at: number }[] = [];
   #intervalMs: number;
   #penaltyEnds = 0;
 
@@ -51,16 +51,18 @@ export class Limiter {
     return this.#intervalMs;
   }
 
-  /** Resolves when one call may be made. */
-  turn(signal: AbortSignal): Promise<void> {
+  /** Resolves when one call may be made, with a function to call once that has really left. */
+  turn(signal: AbortSignal): Promise<() => void> {
     return this.#line.add(async () => {
       await this.#take(signal);
-      // A busy process sends late. The call a second after that one must then be as late.
+      // A new connection or a busy process sends late. The call a second after that one must then be as late.
       if (this.#departures.length >= this.#perSecond) {
-        const early = this.#departures.shift()! + 1000 * MARGIN - 2 * SLACK_MS - performance.now();
+        const early = this.#departures.shift()!.at + 1000 * MARGIN - 2 * SLACK_MS - performance.now();
         if (early > 0) await pause(early, signal);
       }
-      this.#departures.push(performance.now());
+      const departure = { at: performance.now() };
+      this.#departures.push(departure);
+      return () => void (departure.at = performance.now());
     });
   }
 
