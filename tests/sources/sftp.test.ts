@@ -9,6 +9,7 @@ import { type LinkOptions, startLink } from '../support/link.ts';
 import { afterFile, afterTest, csv, uniqueName } from '../support/sandbox.ts';
 import { defineSource, week } from '../support/sources.ts';
 import { hasSshd, makeKey, startSshd } from '../support/sshd.ts';
+import { zip } from '../support/workbook.ts';
 
 describe.skipIf(!hasSshd)('the sftp source', () => {
   let cupel: Cupel;
@@ -19,9 +20,9 @@ describe.skipIf(!hasSshd)('the sftp source', () => {
   const sales = (mode: string, more = '') => `streams: { sales: { glob: "*.csv", mode: ${mode} } }, ${more}`;
   const DATED = 'folder: { date_format: YYYY-MM-DD, pick: newest }';
 
-  async function outbox(files: Record<string, string>, settings: string, ssh = {}) {
+  async function outbox(files: Record<string, string | Buffer>, settings: string, ssh = {}) {
     const folder = uniqueName('outbox');
-    const write = (more: Record<string, string | null>) =>
+    const write = (more: Record<string, string | Buffer | null>) =>
       sshd.write(Object.fromEntries(Object.entries(more).map(([file, content]) => [`${folder}/${file}`, content])));
     write(files);
     const root = path.join(sshd.folder, folder);
@@ -173,6 +174,18 @@ describe.skipIf(!hasSshd)('the sftp source', () => {
     expect(await rows('count(*)::int, max(id)')).toEqual([[5001, 5002]]);
   });
 
+  it('keeps the files of a zip that is being uploaded again', async () => {
+    const { succeeds, rows, root } = await outbox(
+      { 'a.zip': Buffer.from(zip({ 'a.csv': 'id\n1\n' })), 'b.zip': Buffer.from(zip({ 'b.csv': 'id\n2\n' })) },
+      'streams: { sales: { glob: "*.zip" } }, quiet_for: 50ms',
+    );
+    await succeeds();
+    utimesSync(path.join(root, 'a.zip'), new Date(), new Date(Date.now() + 3_600_000));
+    afterListing(root, () => appendFileSync(path.join(root, 'a.zip'), 'PK'));
+    await succeeds();
+    expect((await rows('id')).flat()).toEqual([1, 2]);
+  });
+
   it('loads a dated folder only once nothing in it is being uploaded', async () => {
     const { succeeds, rows, write, root } = await outbox(
       { '2025-01-10/a.csv': 'id\n1\n', '2025-01-10/b.csv.part': 'id' },
@@ -185,6 +198,17 @@ describe.skipIf(!hasSshd)('the sftp source', () => {
       () => write({ '2025-01-10/b.csv.part': null, '2025-01-10/b.csv': 'id\n2\n' }),
     ];
     afterListing(path.dirname(part), () => upload.shift()!(), 2);
+    await succeeds({ interval: week('2025-01-05') });
+    expect((await rows('id')).flat()).toEqual([1, 2]);
+  });
+
+  it('does not take a dated folder for complete while it holds nothing finished', async () => {
+    const { succeeds, rows, write, root } = await outbox(
+      { '2025-01-03/a.csv': 'id\n1\n', '2025-01-10/a.csv.part': 'id' },
+      sales('append', DATED),
+    );
+    await succeeds({ interval: week('2024-12-29') });
+    afterListing(path.join(root, '2025-01-10'), () => write({ '2025-01-10/a.csv': 'id\n2\n' }));
     await succeeds({ interval: week('2025-01-05') });
     expect((await rows('id')).flat()).toEqual([1, 2]);
   });

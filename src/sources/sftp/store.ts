@@ -60,6 +60,9 @@ export function withSftpStore<Result>(
         `${location} is still receiving ${someOf(unfinished, 3)}. Run again once it is complete.`,
       );
 
+    if (folders && finished.length === 0 && !spec.folder?.optional)
+      throw new CupelError('file_changed', `${location} holds no finished file yet. Run again once it is complete.`);
+
     return use({
       location,
       fingerprint: ssh.fingerprint!,
@@ -72,7 +75,10 @@ export function withSftpStore<Result>(
           folder: file.folder,
           open: () => remote.read(posix.join(root, file.path), file),
         })),
-      covers: (path) => folders?.some((folder) => path.startsWith(`${folder.path}/`)) ?? !unfinished.includes(path),
+      covers: (path) =>
+        folders?.some((folder) => path.startsWith(`${folder.path}/`)) ??
+        // The load of a sheet or a zipped file is named as if its file were a folder.
+        !unfinished.some((file) => `${path}/`.startsWith(`${file}/`)),
     });
   });
 }
