@@ -40,8 +40,6 @@ services:
   worker:
     <<: *cupel
     command: serve --role worker
-    # A worker serves no HTTP.
-    healthcheck: { disable: true }
 
 volumes:
   postgres:

@@ -13,7 +13,7 @@ it('imports only down the list of folders in docs/architecture.md', () => {
 
   const layerOf = (file) => layers.indexOf(file.split(path.sep)[0]);
   const upward = readdirSync(SOURCE, { recursive: true, encoding: 'utf8' })
-    .filter((file) => file.endsWith('.ts'))
+    .filter((file) => /\.tsx?$/.test(file))
     .flatMap((file) =>
       [...readFileSync(path.join(SOURCE, file), 'utf8').matchAll(/(?:from |import\()'(\.[^']+)'/g)]
         .map(([, target]) => path.join(path.dirname(file), target))

@@ -8,8 +8,11 @@ import { closeDataServer } from '../serving/data-server.ts';
 import { shownTo } from './access/cells.ts';
 import { gateOf, operationOf } from './access/gate.ts';
 import type { App } from './app.ts';
+import { addConsole } from './console/routes.ts';
 import { addGraphql } from './graphql/index.ts';
 import { awaitGreeting, opensSocket } from './graphql/subscriptions.ts';
+import { addMetrics } from './monitoring/metrics.ts';
+import { addProbes } from './monitoring/probes.ts';
 import { addOpenApi } from './openapi.ts';
 import { sendProblem } from './problems.ts';
 import { auditRoutes } from './rest/audit.ts';
@@ -20,13 +23,14 @@ import { keyRoutes } from './rest/keys.ts';
 import { lineageRoutes } from './rest/lineage.ts';
 import { environmentRoutes } from './rest/environments.ts';
 import { projectRoutes } from './rest/projects.ts';
+import { releaseRoutes } from './rest/releases.ts';
 import { runRoutes } from './rest/runs.ts';
 import { backfillRoutes, scheduleRoutes } from './rest/schedules.ts';
 import { secretRoutes } from './rest/secrets.ts';
 import { sourceRoutes } from './rest/sources.ts';
 
 /** These say nothing about the data. Every other route needs a key, whenever it was added. */
-const OPEN_ROUTES = /^\/((docs|graphiql)(\/.*)?|openapi\.json|healthz)?$/;
+const OPEN_ROUTES = /^\/((console|docs|graphiql)(\/.*)?|openapi\.json|healthz|readyz)?$/;
 const JSON_BODY_LIMIT = 8 * 2 ** 20;
 
 export async function buildApi(service: Service): Promise<App> {
@@ -58,9 +62,10 @@ export async function buildApi(service: Service): Promise<App> {
     shownTo(request.caller, operationOf(request), answer),
   );
 
+  addMetrics(app, service, { withWarehouse: true });
   await addOpenApi(app);
-  app.get('/', (_request, reply) => reply.redirect('/docs'));
-  app.get('/healthz', () => ({ status: 'ok' }));
+  addConsole(app);
+  addProbes(app, service);
   definitionRoutes(app, service, 'source');
   await sourceRoutes(app, service);
   definitionRoutes(app, service, 'table');
@@ -73,6 +78,7 @@ export async function buildApi(service: Service): Promise<App> {
   secretRoutes(app, service);
   keyRoutes(app, service);
   runRoutes(app, service);
+  releaseRoutes(app, service);
   backfillRoutes(app, service);
   environmentRoutes(app, service);
   auditRoutes(app, service);

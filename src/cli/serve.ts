@@ -1,3 +1,4 @@
+import type { App } from '../api/app.ts';
 import { type Config, readConfig } from '../platform/config.ts';
 import { codeOf, CupelError, messageOf } from '../platform/errors.ts';
 import { loadProject, type LocalProject } from '../projects/load.ts';
@@ -25,27 +26,34 @@ export async function serveCommand(
   const service = await openService(config, whenReady ? 'warn' : 'info');
   const stopped = new Promise<void>((resolve) => onStopSignal(resolve));
   let api: Api | undefined;
+  let probes: Listener | undefined;
   let stopScheduler: (() => Promise<void>) | undefined;
   try {
     if (project) await applyLocalProject(service, project);
     if (role !== 'worker') api = await startApi(service);
+    else if (config.hasOwnPort) probes = await startProbes(service);
     if (role !== 'api') await startWorkers(service);
     await whenReady?.(service, project);
     if (role !== 'api') stopScheduler = startScheduler(service);
-    console.log(api ? banner(api, shownKey) : 'Cupel is working on runs.');
+    console.log(api ? banner(api, shownKey) : workerBanner(probes));
     await stopped;
     return EXIT.succeeded;
   } finally {
     await stopScheduler?.();
     await api?.close();
     await service.close();
+    // Last, so that nobody takes a worker for dead while it finishes its jobs.
+    await probes?.close();
   }
 }
 
-interface Api {
+interface Listener {
   address: string;
-  newKey: string | undefined;
   close(): Promise<void>;
+}
+
+interface Api extends Listener {
+  newKey: string | undefined;
 }
 
 async function startApi(service: Service): Promise<Api> {
@@ -53,12 +61,19 @@ async function startApi(service: Service): Promise<Api> {
     import('../api/server.ts'),
     import('../api/access/keys.ts'),
   ]);
-  const { host, port } = service.config;
-  const app = await buildApi(service);
+  return { ...(await listen(await buildApi(service), service.config)), newKey: await ensureAdminKey(service) };
+}
+
+async function startProbes(service: Service): Promise<Listener> {
+  const { buildWorkerServer } = await import('../api/monitoring/worker-server.ts');
+  return listen(buildWorkerServer(service), service.config);
+}
+
+async function listen(app: App, config: Config): Promise<Listener> {
   const address = await app
-    .listen({ host, port })
-    .catch((error: unknown) => Promise.reject(listenError(error, service.config)));
-  return { address, newKey: await ensureAdminKey(service), close: () => app.close() };
+    .listen({ host: config.host, port: config.port })
+    .catch((error: unknown) => Promise.reject(listenError(error, config)));
+  return { address, close: () => app.close() };
 }
 
 function listenError(error: unknown, { host, port }: Config): CupelError {
@@ -73,7 +88,12 @@ function banner({ address, newKey }: Api, shownKey: string | undefined): string 
   const key = newKey ? `${newKey}  (shown only this once)` : shownKey;
   return [
     `\nCupel is serving at ${address}`,
+    `  Console     ${address}/`,
     `  Swagger UI  ${address}/docs`,
     ...(key ? [`  Key         ${key}`] : []),
   ].join('\n');
+}
+
+function workerBanner(probes: Listener | undefined): string {
+  return `Cupel is working on runs.${probes ? ` Its probes and metrics are at ${probes.address}` : ''}`;
 }

@@ -86,6 +86,16 @@ export class Calendar {
     return [...this.between(this.start && this.start > from ? this.start : from, horizon)].at(-1);
   }
 
+  /** Where the last `count` intervals that have ended begin, whatever the schedule's start. */
+  ticksAgo(now: Date, count: number): Date {
+    // The parser looks strictly before, and an interval that ends this instant has ended.
+    const ticks = this.#from(new Date(this.horizon(now).getTime() + 1000));
+    return ticks
+      .take(-count - 1)
+      .at(-1)!
+      .toDate();
+  }
+
   *#ticksAfter(instant: Date): Generator<Date, never> {
     const ticks = this.#from(new Date(instant.getTime() - RUN_UP_MS));
     for (;;) {

@@ -7,10 +7,13 @@ const Text = Type.String();
 const RunId = Type.String({ format: 'uuid' });
 
 export const LineageRequest = Closed({
-  node: Type.String({
-    description: 'A table such as gold.fact_orders, or a column such as gold.fact_orders.price.',
-    examples: ['gold.example_countries.country'],
-  }),
+  node: Type.Optional(
+    Type.String({
+      description:
+        'A table such as gold.fact_orders, or a column such as gold.fact_orders.price. Without it: all tables.',
+      examples: ['gold.example_countries.country'],
+    }),
+  ),
   direction: Type.Optional(
     Type.Enum(['upstream', 'downstream'], { type: 'string', description: '`upstream` by default.' }),
   ),

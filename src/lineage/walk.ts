@@ -4,13 +4,13 @@ import { suggestion } from '../platform/wording.ts';
 import { type Graph, tableGraph } from './graph.ts';
 import type { Lineage, LineageEdge, LineageRequest } from './schemas.ts';
 
-/** The part of the graph that leads to a node, or from it. The nearest comes first. */
+/** The part of the graph that leads to a node, or from it. The nearest comes first. Without a node, all of it. */
 export function walk(whole: Graph, request: LineageRequest): Lineage {
-  const start = whole.nodes.get(request.node);
-  if (!start) throw unknownNode(whole, request.node);
-  const graph = start.kind === 'table' && !request.columns ? tableGraph(whole) : whole;
+  const start = request.node === undefined ? undefined : whole.nodes.get(request.node);
+  if (!start && request.node !== undefined) throw unknownNode(whole, request.node);
+  const graph = start?.kind !== 'column' && !request.columns ? tableGraph(whole) : whole;
   const starts = [...graph.nodes.values()]
-    .filter(({ id, table }) => id === start.id || table === start.id)
+    .filter(({ id, table }) => !start || id === start.id || table === start.id)
     .map(({ id }) => id);
 
   const byValue = reach({ ...graph, edges: graph.edges.filter(({ kind }) => kind === 'value') }, starts, request);

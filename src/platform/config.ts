@@ -17,6 +17,8 @@ export interface Config {
   home: string;
   host: string;
   port: number;
+  /** A worker listens only if it was given a port. */
+  hasOwnPort: boolean;
   adminKey: string | undefined;
   /** The requests a minute that one key may make of this process, unless it has a limit of its own. */
   rateLimit: number;
@@ -53,6 +55,7 @@ export function readConfig(env: NodeJS.ProcessEnv): Config {
     home: path.resolve(env.CUPEL_HOME || path.join(homedir(), '.cupel')),
     host: env.CUPEL_HOST || '127.0.0.1',
     port: wholeNumber(env, 'CUPEL_PORT', 0, 65_535) ?? 4600,
+    hasOwnPort: Boolean(env.CUPEL_PORT),
     adminKey: env.CUPEL_ADMIN_KEY || undefined,
     rateLimit: wholeNumber(env, 'CUPEL_RATE_LIMIT', 1, 1e9) ?? 1_200_000,
     fileRoots: (env.CUPEL_FILE_ROOTS ?? '')

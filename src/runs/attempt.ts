@@ -7,6 +7,7 @@ import type { Database } from '../platform/database.ts';
 import { CupelError } from '../platform/errors.ts';
 import { type Notifications, notify } from '../platform/notifications.ts';
 import type { Draft } from '../projects/draft.ts';
+import type { Activity } from './activity.ts';
 import { type Queues, RETRIES } from './queues.ts';
 import { type RunError, type RunRequest, type RunStatus, runTopic, SCHEDULES_TOPIC } from './schemas.ts';
 import { StepLog } from './step-log.ts';
@@ -16,6 +17,7 @@ export interface Runtime {
   notifications: Notifications;
   queues: Queues;
   logger: Logger;
+  activity: Activity;
 }
 
 /** One worker's turn at a run. Jobs can repeat and overlap, so only the latest attempt may change anything. */
@@ -50,12 +52,12 @@ export async function takeTurn(
   job: Job<{ run: string }>,
   stage: (attempt: Attempt) => Promise<Ending | undefined>,
 ): Promise<void> {
-  const { database, notifications } = runtime;
+  const { database, notifications, activity } = runtime;
   const id = job.data.run;
-  const [run] = await select<Pick<Attempt, 'attempt' | 'request' | 'draft' | 'rollback_of'>>(
+  const [run] = await select<Pick<Attempt, 'attempt' | 'request' | 'draft' | 'rollback_of'> & { started_at: Date }>(
     database.pool,
     `UPDATE cupel.runs SET attempt = attempt + 1, status = 'running', started_at = coalesce(started_at, now())
-     WHERE id = $1 AND status IN ('queued', 'running') RETURNING attempt, request, draft, rollback_of`,
+     WHERE id = $1 AND status IN ('queued', 'running') RETURNING attempt, request, draft, rollback_of, started_at`,
     [id],
   );
   if (!run) return;
@@ -68,7 +70,10 @@ export async function takeTurn(
       if (error instanceof CupelError) stop.abort(error);
     });
   const logger = runtime.logger.child({ run: id });
-  const steps = new StepLog(database.pool, { id, ...run });
+  logger.info({ stage: job.name, attempt: run.attempt }, 'Stage started');
+  const steps = new StepLog(database.pool, { id, ...run }, (step, isFirstEnd) =>
+    activity.stepEnded(logger, step, isFirstEnd),
+  );
   const attempt: Attempt = {
     ...runtime,
     ...run,
@@ -100,7 +105,7 @@ export async function takeTurn(
     await steps.flush();
   }
   if (ending && (await endRun(database.pool, id, ending, run.attempt)))
-    logger.info({ status: ending.status }, 'Run finished');
+    activity.runEnded(logger, ending, new Date(run.started_at));
 }
 
 /** Holds locks for an attempt. Nothing commits on their session once the run is cancelled or another's. */

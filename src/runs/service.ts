@@ -1,9 +1,10 @@
-import { type Logger, pino } from 'pino';
+import { type Logger, pino, stdTimeFunctions } from 'pino';
 import type { Config } from '../platform/config.ts';
 import { Database } from '../platform/database.ts';
 import { locateDatabase } from '../platform/locate-database.ts';
 import { Notifications } from '../platform/notifications.ts';
 import { redact } from '../platform/secrets/redact.ts';
+import { Activity } from './activity.ts';
 import type { Runtime } from './attempt.ts';
 import { Queues } from './queues.ts';
 
@@ -20,7 +21,13 @@ export interface Service extends Runtime {
 
 export async function openService(config: Config, defaultLogLevel: string): Promise<Service> {
   const logger: Logger = pino(
-    { level: config.logLevel ?? defaultLogLevel, base: { pid: process.pid }, hooks: { streamWrite: redact } },
+    {
+      level: config.logLevel ?? defaultLogLevel,
+      base: { pid: process.pid },
+      timestamp: stdTimeFunctions.isoTime,
+      formatters: { level: (level) => ({ level }) },
+      hooks: { streamWrite: redact },
+    },
     process.stderr,
   );
   const closers: ((graceMs: number) => Promise<void>)[] = [];
@@ -36,7 +43,8 @@ export async function openService(config: Config, defaultLogLevel: string): Prom
     closers.push(() => notifications.close());
     const queues = await Queues.open(server.url, logger);
     closers.push((graceMs) => queues.close(graceMs));
-    return { config, logger, database, notifications, queues, beforeClose: (work) => void closers.push(work), close };
+    const beforeClose: Service['beforeClose'] = (work) => void closers.push(work);
+    return { config, logger, activity: new Activity(), database, notifications, queues, beforeClose, close };
   } catch (error) {
     await close();
     throw error;

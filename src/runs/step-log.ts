@@ -6,17 +6,20 @@ import { runTopic, type Step } from './schemas.ts';
 const FLUSH_MS = 100;
 
 type Update = Partial<Pick<Step, 'status' | 'rows' | 'message' | 'plan'>>;
+type OnEnd = (step: Step, isFirstEnd: boolean) => void;
 
 /** A run's steps, written in batches so that reporting progress does not slow the work. */
 export class StepLog {
   readonly #on: Queryable;
   readonly #run: { id: string; attempt: number };
+  readonly #onEnd: OnEnd;
   readonly #steps = new Map<string, Step>();
   readonly #unsaved = new Set<string>();
   #timer: NodeJS.Timeout | undefined;
   #saving: Promise<unknown> = Promise.resolve();
 
-  constructor(on: Queryable, run: { id: string; attempt: number }) {
+  constructor(on: Queryable, run: { id: string; attempt: number }, onEnd: OnEnd) {
+    this.#onEnd = onEnd;
     this.#on = on;
     this.#run = run;
   }
@@ -40,6 +43,7 @@ export class StepLog {
     step.message &&= redact(step.message);
     if (step.status !== 'running') step.duration_ms ??= Date.now() - Date.parse(step.started_at);
     this.#steps.set(node, step);
+    if (step.status !== 'running' && step.status !== old.status) this.#onEnd(step, old.status === 'running');
     this.#unsaved.add(node);
     this.#timer ??= setTimeout(() => void this.flush().catch(() => undefined), FLUSH_MS);
   }

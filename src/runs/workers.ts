@@ -9,7 +9,7 @@ import type { Service } from './service.ts';
 
 /** Makes this process take its share of all runs. */
 export async function startWorkers(runtime: Service): Promise<void> {
-  const { queues, database } = runtime;
+  const { queues, database, logger } = runtime;
   await queues.work('extract', (job) => takeTurn(runtime, job, extract));
   await queues.work('medallion', (job) =>
     takeTurn(runtime, job, async (attempt) => {
@@ -22,6 +22,9 @@ export async function startWorkers(runtime: Service): Promise<void> {
     code: 'run_lost',
     message: `The run was interrupted ${RETRIES + 1} times. See whether its workers are being killed, for instance for lack of memory.`,
   };
-  await queues.work('abandoned', (job) => endRun(database.pool, job.data.run, { status: 'failed', error }), 1);
+  const abandon = async (run: string): Promise<void> => {
+    if (await endRun(database.pool, run, { status: 'failed', error })) logger.error({ run, error }, 'Run abandoned');
+  };
+  await queues.work('abandoned', (job) => abandon(job.data.run), 1);
   await startLineageExport(runtime);
 }

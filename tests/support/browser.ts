@@ -5,13 +5,17 @@ import { afterTest } from './sandbox.ts';
 const executablePath = findProgram('chromium', 'chromium-browser', 'google-chrome');
 export const hasBrowser = executablePath !== undefined;
 
-export async function openPage(url: string) {
+export async function launchBrowser(cleanup = afterTest) {
   const browser = await chromium.launch({
     executablePath,
     args: ['--disable-gpu', '--disable-quic', '--disable-background-networking'],
   });
-  afterTest(() => browser.close());
-  const page = await browser.newPage();
+  cleanup(() => browser.close());
+  return browser;
+}
+
+export async function openPage(url: string) {
+  const page = await (await launchBrowser()).newPage();
   await page.goto(url);
   return page;
 }

@@ -28,6 +28,13 @@ export function scheduleRoutes(app: App, { database }: Service): void {
         querystring: Closed({
           start: Type.Optional(Moment),
           end: Type.Optional(Moment),
+          last: Type.Optional(
+            Type.Integer({
+              minimum: 1,
+              maximum: 200,
+              description: 'Without `start`: begin no more than this many intervals ago.',
+            }),
+          ),
           status: Type.Optional(IntervalStatus),
           ...pageParameters,
         }),

@@ -657,6 +657,28 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/releases": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List what runs have published, newest first
+         * @description By `table_name`, these are a table’s row counts over time. By `run_id`, what a rollback undoes.
+         *
+         *     Needs a key with `audit`.
+         */
+        get: operations["listReleases"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/backfills": {
         parameters: {
             query?: never;
@@ -3275,6 +3297,19 @@ export interface components {
             finished_at: string | null;
         };
         /**
+         * Release
+         * @description One table as one run published it in production.
+         */
+        Release: {
+            /** @description With its schema, such as silver.orders. */
+            table_name: string;
+            /** Format: uuid */
+            run_id: string;
+            rows: number | null;
+            /** Format: date-time */
+            released_at: string;
+        };
+        /**
          * BackfillRequest
          * @description Runs every whole interval of a schedule between `start` and `end`.
          */
@@ -4780,6 +4815,8 @@ export interface operations {
                 start?: string;
                 /** @description A date such as 2026-01-05, or a time such as 2026-01-05T19:00:00Z. Without an offset, it is in the schedule’s time zone. */
                 end?: string;
+                /** @description Without `start`: begin no more than this many intervals ago. */
+                last?: number;
                 /** @description By its latest run. A run that was blocked or cancelled counts as failed. */
                 status?: "done" | "failed" | "running" | "queued" | "missing";
                 /** @description 100 by default. */
@@ -5513,6 +5550,46 @@ export interface operations {
             };
         };
     };
+    listReleases: {
+        parameters: {
+            query?: {
+                /** @description With its schema, such as silver.orders. */
+                table_name?: string;
+                run_id?: string;
+                /** @description 100 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: components["schemas"]["Release"][];
+                        next_cursor: string | null;
+                    };
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     listBackfills: {
         parameters: {
             query?: {
@@ -6087,12 +6164,12 @@ export interface operations {
     };
     getLineage: {
         parameters: {
-            query: {
+            query?: {
                 /**
-                 * @description A table such as gold.fact_orders, or a column such as gold.fact_orders.price.
+                 * @description A table such as gold.fact_orders, or a column such as gold.fact_orders.price. Without it: all tables.
                  * @example gold.example_countries.country
                  */
-                node: string;
+                node?: string;
                 /** @description `upstream` by default. */
                 direction?: "upstream" | "downstream";
                 /** @description `values` leaves out what only filters, joins, groups or sorts. `all` by default. */

@@ -38,7 +38,7 @@ export async function setPaused(database: Database, name: string, paused: boolea
 export async function listIntervals(
   database: Database,
   name: string,
-  request: PageRequest & { start?: string; end?: string; status?: IntervalStatus },
+  request: PageRequest & { start?: string; end?: string; last?: number; status?: IntervalStatus },
 ): Promise<Page<IntervalState>> {
   const spec = await findSchedule(database.catalog, name);
   const calendar = new Calendar(spec);
@@ -52,7 +52,9 @@ export async function listIntervals(
     const known = [calendar.start, _min.interval_start, calendar.latest(now)?.start].flatMap(
       (instant) => instant?.getTime() ?? [],
     );
-    return new Date(Math.min(now.getTime(), ...known));
+    const oldest = new Date(Math.min(now.getTime(), ...known));
+    const recent = request.last ? calendar.ticksAgo(now, request.last) : oldest;
+    return recent > oldest ? recent : oldest;
   };
   const from =
     after === undefined

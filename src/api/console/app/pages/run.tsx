@@ -1,0 +1,129 @@
+import type { JSX } from 'preact';
+import { answer, api, everyPage, type Run, type Step } from '../api.ts';
+import { count, duration, moment, number, shortId, someOf } from '../format.ts';
+import { ActionButton, ConfirmedButton } from '../parts/controls.tsx';
+import { Figures, Heading, Loaded, Problem } from '../parts/layout.tsx';
+import { Plan } from '../parts/plan.tsx';
+import { Setbacks } from '../parts/setbacks.tsx';
+import { Timeline, useClock } from '../parts/timeline.tsx';
+import { RunLink, Status, Time } from '../parts/values.tsx';
+import { type Action, useAction, useRemote } from '../remote.ts';
+import { go } from '../route.ts';
+import { elapsedMs, isFinished, isRehearsal, kindOf, startRun, useLiveRun } from '../runs.ts';
+
+/** How a default gate ends its message. Force overrides only those, never the user's own rules. */
+const FORCEABLE = /run with force\.$/m;
+
+export function RunPage({ id }: { id: string }): JSX.Element {
+  return <Loaded remote={useLiveRun(id)}>{(run) => <RunView run={run} />}</Loaded>;
+}
+
+function RunView({ run }: { run: Run }): JSX.Element {
+  const action = useAction();
+  useClock(!isFinished(run));
+  const total = (layer: RegExp, key: keyof Step['rows']): string =>
+    number(run.steps.reduce((sum, { node, rows }) => sum + (layer.test(node) ? (rows[key] ?? 0) : 0), 0));
+  return (
+    <>
+      <Heading
+        title={`${kindOf(run)} ${shortId(run.id)}`}
+        badge={
+          <span role="status">
+            <Status status={run.status} />
+          </span>
+        }
+        note={<Scope run={run} />}
+      >
+        {isFinished(run) ? <Sequels run={run} action={action} /> : <Cancel run={run} action={action} />}
+      </Heading>
+      <Problem message={action.error} />
+      {(run.status === 'blocked' || run.status === 'failed') && <Setbacks run={run} />}
+      <Figures
+        figures={{
+          Took: duration(elapsedMs(run)) || '–',
+          'Steps done': number(run.steps.filter(({ status }) => status === 'succeeded').length),
+          'Rows read': total(/^bronze\./, 'read'),
+          Quarantined: total(/./, 'quarantined'),
+          Flagged: total(/./, 'flagged'),
+        }}
+      />
+      <Timeline run={run} />
+      {run.steps.map((step) => step.plan && <Plan key={step.node} step={step} plan={step.plan} />)}
+    </>
+  );
+}
+
+function Scope({ run: { created_at, request, interval, rollback_of } }: { run: Run }): JSX.Element {
+  const named = [...(request.sources ?? []), ...(request.select ?? [])];
+  return (
+    <>
+      <Time at={created_at} /> ·{' '}
+      {rollback_of ? (
+        <>
+          undoes <RunLink id={rollback_of} />
+        </>
+      ) : (
+        someOf(named, 3) || 'all sources and tables'
+      )}
+      {interval && ` · from ${moment(interval.start)} to ${moment(interval.end)}`}
+      {request.dry_run && ' · publishes nothing'}
+    </>
+  );
+}
+
+interface ActionProps {
+  run: Run;
+  action: Action;
+}
+
+function Cancel({ run: { id }, action }: ActionProps): JSX.Element {
+  const cancel = (): Promise<Run> => answer(api().POST('/v1/runs/{id}/cancel', { params: { path: { id } } }));
+  return (
+    <ConfirmedButton label="Cancel run" question="Cancel this run?" action={action} work={cancel}>
+      Its work stops at once. Groups that it has already published stay published.
+    </ConfirmedButton>
+  );
+}
+
+/** What can follow a run that has ended. */
+function Sequels({ run, action }: ActionProps): JSX.Element | null {
+  const { id } = run;
+  const releases = useRemote(
+    () => everyPage((page) => answer(api().GET('/v1/releases', { params: { query: { ...page, run_id: id } } }))),
+    [id],
+  );
+  // A rehearsal may have carried definitions of its own, which a repeat would silently go without.
+  if (run.rollback_of || isRehearsal(run)) return null;
+
+  // Forcing is asked for each time, never inherited.
+  const again = { ...run.request, force: undefined, interval: run.interval ?? undefined };
+  const published = releases.data?.map(({ table_name }) => table_name).toSorted() ?? [];
+  const rollBack = async (): Promise<void> =>
+    go(`runs/${(await answer(api().POST('/v1/runs/{id}/rollback', { params: { path: { id } } }))).id}`);
+  return (
+    <>
+      {published.length > 0 && (
+        <ConfirmedButton
+          label="Roll back"
+          question={`Roll back ${count(published.length, 'table')}?`}
+          action={action}
+          work={rollBack}
+        >
+          A new run restores the earlier rows of {someOf(published, 8)}. What this run brought is held back until it
+          changes or a run is forced.
+        </ConfirmedButton>
+      )}
+      {run.steps.some(({ status, message }) => status === 'blocked' && FORCEABLE.test(message ?? '')) && (
+        <ConfirmedButton
+          label="Force"
+          question="Run again with force?"
+          action={action}
+          work={() => startRun({ ...again, force: true })}
+        >
+          The default gates are overridden for every table of the run, and that is recorded. Your own rules still hold.
+        </ConfirmedButton>
+      )}
+      <ActionButton label="Run again" action={action} work={() => startRun(again)} isPrimary />
+    </>
+  );
+}

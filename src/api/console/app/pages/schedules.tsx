@@ -1,0 +1,156 @@
+import type { JSX } from 'preact';
+import { answer, api, everyPage, type Schemas } from '../api.ts';
+import { moment, number } from '../format.ts';
+import { ActionButton } from '../parts/controls.tsx';
+import { Grid, PagedGrid } from '../parts/grid.tsx';
+import { Card, Figures, Heading, Loaded, Problem } from '../parts/layout.tsx';
+import { RunLink, Status } from '../parts/values.tsx';
+import { type Action, REFRESH_MS, useAction, useRemote } from '../remote.ts';
+import { href } from '../route.ts';
+import { startRun } from '../runs.ts';
+
+type Schedule = Schemas['ScheduleState'];
+type Interval = Schemas['IntervalState'];
+
+const RECENT = { list: 30, page: 120 };
+
+export function SchedulesPage(): JSX.Element {
+  return (
+    <>
+      <Heading title="Schedules" note="Each interval is run when it ends." />
+      <Card title="By name">
+        <PagedGrid
+          label="Schedules"
+          empty="No schedule is defined. Add one under “schedules” in cupel.yaml."
+          read={(query) => answer(api().GET('/v1/schedules', { params: { query } }))}
+          columns={[
+            { title: 'Schedule', cell: ({ name }) => <a href={href(`schedules/${name}`)}>{name}</a> },
+            { title: 'Status', cell: (schedule) => <Activity schedule={schedule} /> },
+            { title: 'When', cell: (schedule) => <Timing schedule={schedule} /> },
+            { title: 'Latest intervals', look: 'prose', cell: (schedule) => <Glance schedule={schedule} /> },
+          ]}
+        />
+      </Card>
+    </>
+  );
+}
+
+export function SchedulePage({ name }: { name: string }): JSX.Element {
+  const action = useAction();
+  const path = { params: { path: { name } } };
+  const remote = useRemote(
+    () => Promise.all([answer(api().GET('/v1/schedules/{name}', path)), readIntervals(name, RECENT.page)]),
+    [name],
+    // A change of pace reads at once, which shows what an action did.
+    action.isBusy ? undefined : REFRESH_MS,
+  );
+  return (
+    <Loaded remote={remote}>
+      {([schedule, intervals]) => (
+        <>
+          <Heading title={name} badge={<Activity schedule={schedule} />} note={<Timing schedule={schedule} />}>
+            <ActionButton
+              label={schedule.paused ? 'Resume' : 'Pause'}
+              action={action}
+              work={() => answer(api().POST(`/v1/schedules/{name}/${schedule.paused ? 'resume' : 'pause'}`, path))}
+            />
+          </Heading>
+          <Problem message={action.error} />
+          <Intervals schedule={schedule} intervals={intervals} action={action} />
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+interface IntervalsProps {
+  schedule: Schedule;
+  intervals: Interval[];
+}
+
+function Intervals({ schedule, intervals, action }: IntervalsProps & { action: Action }): JSX.Element {
+  const { sources, select, timezone = 'UTC' } = schedule;
+  const total = (...statuses: Interval['status'][]): string =>
+    number(intervals.filter(({ status }) => statuses.includes(status)).length);
+  return (
+    <>
+      <Figures
+        figures={{
+          Done: total('done'),
+          Failed: total('failed'),
+          Missing: total('missing'),
+          'Under way': total('queued', 'running'),
+        }}
+      />
+      <Card title="Intervals" aside={`Up to the last ${RECENT.page}, in ${timezone}`}>
+        {intervals.length > 0 && (
+          <div class="text">
+            <Strip schedule={schedule} intervals={intervals} />
+          </div>
+        )}
+        <Grid
+          label="Intervals"
+          rows={intervals.toReversed()}
+          empty="No interval has ended yet."
+          columns={[
+            { title: 'From', cell: ({ start }) => moment(start, timezone) },
+            { title: 'To', cell: ({ end }) => moment(end, timezone) },
+            { title: 'Status', cell: ({ status }) => <Status status={status} /> },
+            {
+              title: 'Run',
+              look: 'prose',
+              cell: ({ start, end, status, run_id }) => (
+                <div class="row spread">
+                  <span>
+                    <RunLink id={run_id} />
+                  </span>
+                  {(status === 'failed' || status === 'missing') && (
+                    <ActionButton
+                      label="Run it"
+                      action={action}
+                      work={() => startRun({ sources, select, interval: { start, end } })}
+                    />
+                  )}
+                </div>
+              ),
+            },
+          ]}
+        />
+      </Card>
+    </>
+  );
+}
+
+function Glance({ schedule }: { schedule: Schedule }): JSX.Element {
+  const { data, error } = useRemote(() => readIntervals(schedule.name, RECENT.list), [schedule.name]);
+  return error ? <Problem message={error} /> : <Strip schedule={schedule} intervals={data ?? []} />;
+}
+
+function Strip({ schedule: { timezone = 'UTC' }, intervals }: IntervalsProps): JSX.Element {
+  const done = intervals.filter(({ status }) => status === 'done').length;
+  return (
+    <div class="strip" role="img" aria-label={`${done} of ${intervals.length} done`}>
+      {intervals.map(({ start, status }) => (
+        <span key={start} data-status={status} title={`${moment(start, timezone)}: ${status}`} />
+      ))}
+    </div>
+  );
+}
+
+function Activity({ schedule }: { schedule: Schedule }): JSX.Element {
+  return <Status status={schedule.paused ? 'paused' : 'active'} />;
+}
+
+function Timing({ schedule: { cron, timezone = 'UTC' } }: { schedule: Schedule }): JSX.Element {
+  return (
+    <>
+      <code>{cron}</code> in {timezone}
+    </>
+  );
+}
+
+function readIntervals(name: string, last: number): Promise<Interval[]> {
+  return everyPage((page) =>
+    answer(api().GET('/v1/schedules/{name}/intervals', { params: { path: { name }, query: { ...page, last } } })),
+  );
+}

@@ -1,0 +1,52 @@
+import type { JSX } from 'preact';
+import type { Schemas, Step } from '../api.ts';
+import { Grid } from './grid.tsx';
+import { Card } from './layout.tsx';
+import { Changes } from './timeline.tsx';
+import { Cell } from './values.tsx';
+
+type Sample = Schemas['StepPlan']['samples'][number];
+
+const CHANGES = { insert: 'added', update: 'changed', delete: 'removed' };
+
+/** How a rehearsed table differs from production. */
+export function Plan({ step, plan }: { step: Step; plan: Schemas['StepPlan'] }): JSX.Element {
+  const fields = new Set([
+    ...plan.key,
+    ...plan.samples.flatMap(({ before, after }) => Object.keys({ ...before, ...after })),
+  ]);
+  return (
+    <Card title={`Plan for ${step.node}`} aside={<Changes rows={step.rows} />}>
+      {plan.shape.length > 0 && <p class="text">{plan.shape.join('\n')}</p>}
+      <Grid
+        label={`Sample changes of ${step.node}`}
+        rows={plan.samples}
+        columns={[
+          { title: 'Row', cell: ({ change }) => CHANGES[change] },
+          ...[...fields].map((title) => ({
+            title,
+            cell: (sample: Sample) => <Difference sample={sample} field={title} />,
+          })),
+        ]}
+      />
+      {plan.downstream.length > 0 && <p class="text quiet">Downstream: {plan.downstream.join(', ')}</p>}
+    </Card>
+  );
+}
+
+function Difference({ sample: { before, after }, field }: { sample: Sample; field: string }): JSX.Element | null {
+  const [old, next] = [before?.[field], after?.[field]];
+  if (old === undefined && next === undefined) return null;
+  if (old === undefined || next === undefined || old === next) return <Cell value={next === undefined ? old : next} />;
+  return (
+    <>
+      <del>
+        <Cell value={old} />
+      </del>{' '}
+      →{' '}
+      <ins>
+        <Cell value={next} />
+      </ins>
+    </>
+  );
+}

@@ -1,0 +1,73 @@
+import { EventSourceParserStream } from 'eventsource-parser/stream';
+import { useEffect, useState } from 'preact/hooks';
+import { answer, api, messageOf, Refusal, type Run, type Schemas, type Step } from './api.ts';
+import type { Remote } from './remote.ts';
+import { go } from './route.ts';
+
+const RECONNECT_MS = 2000;
+
+export function isFinished({ status }: Run): boolean {
+  return status !== 'queued' && status !== 'running';
+}
+
+export function isRehearsal({ request }: Run): boolean {
+  return request.dry_run === true || request.environment !== undefined;
+}
+
+export function kindOf({ request, rollback_of, schedule }: Run): string {
+  if (rollback_of) return 'Rollback';
+  if (request.dry_run) return 'Dry run';
+  if (request.environment) return `Run in ${request.environment}`;
+  if (schedule) return `Run of ${schedule}`;
+  return request.force ? 'Forced run' : request.full_refresh ? 'Full refresh' : 'Run';
+}
+
+export function elapsedMs({ started_at, finished_at }: Run): number | null {
+  return started_at ? Math.max(0, (finished_at ? Date.parse(finished_at) : Date.now()) - Date.parse(started_at)) : null;
+}
+
+export async function startRun(body: Schemas['RunTrigger']): Promise<void> {
+  go(`runs/${(await answer(api().POST('/v1/runs', { body }))).id}`);
+}
+
+/** The run as its events arrive. A broken stream is opened again, and starts with the present state. */
+export function useLiveRun(id: string): Remote<Run> {
+  const [state, setState] = useState<Remote<Run>>({});
+  useEffect(() => {
+    const stop = new AbortController();
+    const follow = async (): Promise<void> => {
+      try {
+        for await (const run of snapshotsOf(id, stop.signal)) {
+          setState({ data: run });
+          if (isFinished(run)) return;
+        }
+      } catch (error) {
+        if (stop.signal.aborted) return;
+        setState((old) => ({ ...old, error: messageOf(error) }));
+        if (error instanceof Refusal && error.status < 500) return;
+      }
+      setTimeout(() => void follow(), RECONNECT_MS);
+    };
+    void follow();
+    return () => stop.abort();
+  }, [id]);
+  return state;
+}
+
+/** EventSource cannot send the key, so the stream is fetched. */
+async function* snapshotsOf(id: string, signal: AbortSignal): AsyncGenerator<Run> {
+  const body = await answer(api().GET('/v1/runs/{id}/events', { params: { path: { id } }, parseAs: 'stream', signal }));
+  const events = body.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream()).getReader();
+  let run: Run | undefined;
+  for (let next = await events.read(); !next.done; next = await events.read()) {
+    const { event, data } = next.value;
+    if (event === 'run') run = JSON.parse(data) as Run;
+    else if (run) run = withStep(run, JSON.parse(data) as Step);
+    if (run) yield run;
+  }
+}
+
+function withStep(run: Run, step: Step): Run {
+  const index = run.steps.findIndex(({ node }) => node === step.node);
+  return { ...run, steps: index < 0 ? [...run.steps, step] : run.steps.with(index, step) };
+}

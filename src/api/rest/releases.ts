@@ -1,0 +1,21 @@
+import { PageOf } from '../../query/schemas.ts';
+import { listReleases, Release, ReleaseRequest } from '../../runs/releases.ts';
+import type { Service } from '../../runs/service.ts';
+import type { App } from '../app.ts';
+
+export function releaseRoutes(app: App, { database }: Service): void {
+  app.get(
+    '/v1/releases',
+    {
+      schema: {
+        tags: ['runs'],
+        operationId: 'listReleases',
+        summary: 'List what runs have published, newest first',
+        description: 'By `table_name`, these are a table’s row counts over time. By `run_id`, what a rollback undoes.',
+        querystring: ReleaseRequest,
+        response: { 200: PageOf(Release) },
+      },
+    },
+    ({ query }) => listReleases(database.catalog, query),
+  );
+}

@@ -1,0 +1,47 @@
+import Type, { type Static } from 'typebox';
+import { Closed } from '../definitions/common.ts';
+import type { Catalog } from '../platform/database.ts';
+import { idAfter, type Page, pageOf, pageParameters, pageSize } from '../query/paging.ts';
+import { Instant, Nullable } from '../query/schemas.ts';
+
+const RunId = Type.String({ format: 'uuid' });
+const TableName = Type.String({ description: 'With its schema, such as silver.orders.' });
+
+export const ReleaseRequest = Closed({
+  table_name: Type.Optional(TableName),
+  run_id: Type.Optional(RunId),
+  ...pageParameters,
+});
+
+export const Release = Closed(
+  {
+    table_name: TableName,
+    run_id: RunId,
+    rows: Nullable(Type.Integer({ description: 'Not counted for a view.' })),
+    released_at: Instant,
+  },
+  { title: 'Release', description: 'One table as one run published it in production.' },
+);
+
+/** Newest first. */
+export async function listReleases(
+  catalog: Catalog,
+  request: Static<typeof ReleaseRequest>,
+): Promise<Page<Static<typeof Release>>> {
+  const releases = await catalog.release.findMany({
+    select: { id: true, node: true, run_id: true, rows: true, released_at: true },
+    where: { node: request.table_name, run_id: request.run_id, id: { lt: idAfter(request) } },
+    orderBy: { id: 'desc' },
+    take: pageSize(request) + 1,
+  });
+  const { items, next_cursor } = pageOf(releases, request, ({ id }) => String(id));
+  return {
+    items: items.map(({ node, run_id, rows, released_at }) => ({
+      table_name: node,
+      run_id,
+      rows: rows === null ? null : Number(rows),
+      released_at: released_at.toISOString(),
+    })),
+    next_cursor,
+  };
+}

@@ -1,0 +1,300 @@
+import { execFileSync } from 'node:child_process';
+import path from 'node:path';
+import { beforeAll, describe, expect, it } from 'vitest';
+import { hasBrowser, launchBrowser } from '../support/browser.ts';
+import { shop, SHOP, startCupel } from '../support/cupel.ts';
+import { KEY, ROOT } from '../support/process.ts';
+import { afterFile, csv } from '../support/sandbox.ts';
+import { openConsole, rowsOf, soon, tabAndEnter, visit } from './support.ts';
+
+const ORDERS = `
+tables:
+  orders: { from: shop.orders, key: id, rules: { negative: { when: price < 0, then: block }, dear: { when: price > 900 } } }
+models:
+  revenue: { sql: "SELECT city, sum(price) AS total FROM silver.orders WHERE id > 0 GROUP BY city" }
+`;
+const orders = (rows, extra = '') => csv('id,city,price', rows, (n) => `${n},Porto,${n}.50`) + extra;
+
+const cleanup = afterFile();
+let browser;
+beforeAll(async () => {
+  execFileSync(process.execPath, [path.join(ROOT, 'scripts/build-console.mjs')]);
+  if (hasBrowser) browser = await launchBrowser(cleanup);
+});
+
+const button = (page, name) => page.getByRole('button', { name, exact: true });
+const link = (page, name) => page.getByRole('link', { name, exact: true });
+const title = (page) => soon(() => page.getByRole('heading', { level: 1 }).innerText());
+const status = (page) => soon(() => page.getByRole('status').innerText());
+
+describe.skipIf(!hasBrowser)('the console, on a published warehouse', () => {
+  let cupel;
+  beforeAll(async () => {
+    cupel = await startCupel({ cleanup });
+    await cupel.apply(
+      SHOP + ORDERS + `  exact: { sql: "SELECT '[9007199254740993]'::jsonb AS j, NULL::text AS a, '' AS b" }`,
+    );
+    cupel.write({ 'orders.csv': orders(3) });
+    await cupel.succeeds();
+    cupel.write({ 'orders.csv': orders(12, '13,Lyon,999.00\n14,short\n') });
+    await cupel.succeeds();
+  });
+
+  it('is served without a key, under a policy that admits only its own files', async () => {
+    const response = await fetch(`${cupel.address}/?from=a-link`);
+    const policy = response.headers.get('content-security-policy');
+    expect(policy).toMatch(/^default-src 'none'; script-src 'self';.*frame-ancestors 'none'/);
+    expect(policy).not.toContain('unsafe');
+    const again = await fetch(cupel.address, { headers: { 'if-none-match': response.headers.get('etag') } });
+    expect(again.status).toBe(304);
+    expect(await (await fetch(`${cupel.address}/console/licenses.txt`)).text()).toMatch(/^preact$/m);
+    expect((await fetch(`${cupel.address}/console/package.json`)).status).toBe(401);
+  });
+
+  it('asks for the key, keeps a link through signing in, and forgets the key on signing out', async () => {
+    const page = await openConsole(browser, cupel.address, 'tables/silver.orders', { signedIn: false });
+    for (const [key, message] of [
+      ['wrong', /not valid/],
+      ['ключ', /not a key/],
+    ]) {
+      await page.getByLabel('API key').fill(key);
+      await button(page, 'Sign in').click();
+      await soon(() => page.getByRole('alert').innerText()).toMatch(message);
+    }
+    await page.getByLabel('API key').fill(KEY);
+    await button(page, 'Sign in').click();
+    await title(page).toBe('silver.orders');
+    await page.reload();
+    await title(page).toBe('silver.orders');
+    await button(page, 'Sign out').click();
+    await page.getByLabel('API key').waitFor();
+    expect(await page.evaluate('[sessionStorage.length, localStorage.length, document.cookie]')).toEqual([0, 0, '']);
+  });
+
+  it('shows a table’s columns, its rows page by page, and their count over time', async () => {
+    const page = await openConsole(browser, cupel.address, 'tables');
+    await link(page, 'silver.orders').click();
+    await soon(() => rowsOf(page, 'Columns')).toEqual([
+      ['id key', expect.stringMatching(/int/)],
+      ['city', 'text'],
+      ['price', 'numeric'],
+    ]);
+    await soon(async () => (await rowsOf(page, 'Sample rows'))[0]).toEqual(['1', 'Porto', '1.50']);
+    await button(page, 'Next').click();
+    await soon(async () => (await rowsOf(page, 'Sample rows')).map(([id]) => id)).toEqual(['11', '12', '13']);
+    await page.getByRole('img', { name: /oldest first: 3, 13$/ }).waitFor();
+    expect((await rowsOf(page, 'Latest publishes')).map((row) => row.slice(2))).toEqual([
+      ['13', '+10'],
+      ['3', ''],
+    ]);
+
+    await visit(page, 'tables/gold.exact');
+    await soon(() => rowsOf(page, 'Sample rows')).toEqual([['[9007199254740993]', 'null', 'empty']]);
+  });
+
+  it('lists quarantined rows and anomalies with their file and line', async () => {
+    const page = await openConsole(browser, cupel.address, 'quarantine');
+    await soon(() => page.getByRole('table').innerText()).toMatch(/orders\.csv, line\s15[^]*14,short/);
+    await visit(page, 'anomalies?rule=dear');
+    await soon(() => page.getByRole('table').innerText()).toMatch(/dear[^]*orders\.csv, line\s14/);
+    await page.locator('summary').click();
+    expect(await page.locator('details').innerText()).toContain('999.00');
+    await visit(page, 'anomalies?table_name=gold.exact');
+    await page.getByText('Nothing was found.').waitFor();
+  });
+
+  it('draws the lineage from left to right, down to columns', async () => {
+    const page = await openConsole(browser, cupel.address, 'lineage');
+    const graph = page.getByRole('group', { name: 'Lineage graph' });
+    const lefts = [];
+    for (const table of ['source.shop.orders', 'bronze.shop_orders', 'silver.orders', 'gold.revenue'])
+      lefts.push((await link(graph, table).boundingBox()).x);
+    expect(lefts).toEqual([...new Set(lefts)].toSorted((a, b) => a - b));
+
+    await link(graph, 'gold.revenue').click();
+    await page.getByLabel('Column').selectOption('total');
+    await link(graph, 'source.shop.orders.price').waitFor();
+    expect(await graph.locator('path').count()).toBe(3);
+    expect(await link(graph, 'silver.orders.id').count()).toBe(0);
+    await page.getByLabel('Also filters and joins').click();
+    await link(graph, 'silver.orders.id').waitFor();
+  });
+
+  it('does no more than its key may, and ends the session when that is revoked', async () => {
+    const { data } = await cupel.client.POST('/v1/keys', { body: { name: 'viewer', scopes: ['audit'] } });
+    const page = await openConsole(browser, cupel.address, '', { signedIn: false });
+    await page.getByLabel('API key').fill(data.key);
+    await button(page, 'Sign in').click();
+    await button(page, 'Run now').click();
+    await soon(() => page.getByRole('alert').innerText()).toMatch(/needs a key with run/);
+    await visit(page, 'tables/silver.orders');
+    await soon(() => page.getByRole('alert').innerText()).toMatch(/needs a key with data/);
+    await soon(() => rowsOf(page, 'Latest publishes')).toHaveLength(2);
+    await cupel.client.DELETE('/v1/keys/{name}', { params: { path: { name: 'viewer' } } });
+    await visit(page, 'runs');
+    await page.getByLabel('API key').waitFor();
+  });
+
+  it('says what is wrong with a link that leads nowhere', async () => {
+    const page = await openConsole(browser, cupel.address);
+    for (const [where, message] of [
+      ['runs/nothing', /no run nothing/],
+      ['tables/silver.order', /Did you mean "orders"/],
+      ['tables/cupel.keys', /starts with silver/],
+      ['lineage?node=gold.revenue.totl', /Did you mean "total"/],
+      ['schedules/never', /no schedule/],
+    ]) {
+      await visit(page, where);
+      await soon(() => page.getByRole('alert').innerText()).toMatch(message);
+    }
+    await visit(page, 'constructor');
+    await title(page).toBe('There is no such page');
+  });
+});
+
+describe.skipIf(!hasBrowser)('the console', () => {
+  it('follows a run as it goes, and cancels it', async () => {
+    const cupel = await shop(
+      { 'a.csv': 'id\n1\n' },
+      'models: { slow: { sql: "SELECT id FROM silver.shop_a, pg_sleep(600)" } }',
+    );
+    const page = await openConsole(browser, cupel.address);
+    await button(page, 'Run now').dblclick();
+    const steps = async () => (await rowsOf(page, 'Steps')).map((row) => `${row[0].split('\n')[0]} ${row[1]}`);
+    await soon(steps).toEqual(['bronze.shop_a succeeded', 'silver.shop_a succeeded', 'gold.slow running']);
+    const took = async () => (await rowsOf(page, 'Steps'))[2][3];
+    await soon(took).not.toBe(await took());
+
+    // The stream breaks, and the page picks it up again.
+    cupel.app.server.closeAllConnections();
+    await page.getByRole('alert').waitFor();
+    await page.getByRole('alert').waitFor({ state: 'detached' });
+
+    await button(page, 'Cancel run…').click();
+    await button(page, 'Cancel run').click();
+    await status(page).toBe('cancelled');
+    expect(await cupel.rows('SELECT status FROM cupel.runs')).toEqual([['cancelled']]);
+  });
+
+  it('explains a block, forces only a default gate, and previews a dry run', async () => {
+    const cupel = await shop({ 'orders.csv': orders(200) }, ORDERS);
+    await cupel.succeeds();
+    cupel.write({ 'orders.csv': orders(200, '201,Lyon,-5.00\n') });
+    await cupel.blocks();
+    const page = await openConsole(browser, cupel.address, 'runs/latest');
+    const check = page.getByRole('region', { name: 'negative failed on silver.orders' });
+    expect(await check.innerText()).toContain('Mend the data or change the rule, then run again.');
+    expect((await rowsOf(page, 'Sample rows of negative'))[0]).toEqual(
+      expect.arrayContaining([expect.stringMatching(/^orders\.csv, line\s202$/), 'Lyon', '-5.00']),
+    );
+    expect(await button(page, 'Force…').count()).toBe(0);
+    await link(check, 'anomalies').click();
+    await soon(() => page.getByRole('table').innerText()).toMatch(/negative[^]*line\s202[^]*blocked/);
+
+    cupel.write({ 'orders.csv': orders(2) });
+    await page.goBack();
+    await button(page, 'Run again').click();
+    await button(page, 'Force…').click();
+    await button(page, 'Force').click();
+    await title(page).toMatch(/^Forced run/);
+    await status(page).toBe('succeeded');
+    expect(await cupel.value('SELECT count(*)::int FROM silver.orders')).toBe(2);
+
+    cupel.write({ 'orders.csv': orders(1, '2,Porto,7.00\n') });
+    await link(page, 'Runs').click();
+    await button(page, 'Dry run').click();
+    await soon(async () => (await rowsOf(page, 'Sample changes of silver.orders')).join()).toMatch(
+      /changed,2,.*2\.50\s+→\s+7\.00/,
+    );
+    expect(await cupel.value('SELECT price FROM silver.orders WHERE id = 2')).toBe('2.50');
+  });
+
+  it('is used from signing in to a rollback with the keyboard alone', async () => {
+    const cupel = await shop({ 'orders.csv': orders(2) }, ORDERS);
+    const first = await cupel.succeeds();
+    cupel.write({ 'orders.csv': orders(5) });
+    const page = await openConsole(browser, cupel.address, '', { signedIn: false });
+    const focused = () => soon(() => page.locator(':focus').innerText());
+    await page.locator('input:focus').waitFor();
+    await page.keyboard.type(`${KEY}\n`);
+    await focused().toBe('Runs');
+    await tabAndEnter(page, button(page, 'Run now'));
+    await status(page).toBe('succeeded');
+    await focused().toMatch(/^Run \w{8}$/);
+
+    await tabAndEnter(page, button(page, 'Roll back…'));
+    await focused().toBe('Go back');
+    await page.keyboard.press('Escape');
+    await focused().toBe('Roll back…');
+    expect(await cupel.value('SELECT count(*)::int FROM silver.orders')).toBe(5);
+    await page.keyboard.press('Enter');
+    await tabAndEnter(page, button(page, 'Roll back'));
+    await title(page).toMatch(/^Rollback/);
+    await status(page).toBe('succeeded');
+    expect(await cupel.value('SELECT count(*)::int FROM silver.orders')).toBe(2);
+
+    await tabAndEnter(page, link(page, 'Lineage'), 'Shift+Tab');
+    await tabAndEnter(page, link(page, 'gold.revenue'));
+    await page.getByRole('region', { name: 'gold.revenue' }).waitFor();
+
+    await visit(page, `runs/${first.id}`);
+    await tabAndEnter(page, button(page, 'Roll back…'));
+    await tabAndEnter(page, button(page, 'Roll back'));
+    await soon(() => page.getByRole('alert').innerText()).toMatch(/rolled back/);
+  });
+
+  it('shows markup in a file name, a header and a cell as text', async () => {
+    const file = '<img src=x onerror=alert(1)>.csv';
+    const header = '<b onclick=alert(2)>note</b>';
+    const cell = '<script>alert(3)</script><i>&amp;';
+    const cupel = await startCupel();
+    const define = (then) =>
+      cupel.apply(`
+sources: { shop: { kind: files, path: ., streams: { notes: { glob: "*.csv" } } } }
+tables: { notes: { from: shop.notes, key: id, rules: { first: { when: id = 1, then: ${then} } } } }`);
+    cupel.write({ [file]: `id,${header}\n1,${cell}\n2,fine\n3,${cell},extra\n` });
+    await define('block');
+    const blocked = await cupel.blocks();
+    await define('flag');
+    await cupel.succeeds();
+    const [column] = Object.keys(await cupel.types('silver.notes')).slice(1);
+
+    const page = await openConsole(browser, cupel.address);
+    for (const [where, ...texts] of [
+      ['runs', file],
+      [`runs/${blocked.id}`, file, cell],
+      ['tables/silver.notes', cell],
+      ['quarantine', file, cell],
+      ['anomalies', file, cell],
+      [`lineage?node=silver.notes.${column}`, header, file],
+      [`lineage?node=${encodeURIComponent(cell)}`, cell],
+    ]) {
+      await visit(page, where);
+      await soon(() => page.evaluate('location.hash')).toBe(`#/${where}`);
+      for (const text of texts) await soon(() => page.locator('main').textContent()).toContain(text);
+      expect(await page.locator('main :is(img, script, b, i)').count(), where).toBe(0);
+    }
+  });
+
+  it('shows a schedule’s latest intervals, runs a missing one, and pauses it', async () => {
+    const cupel = await shop(
+      { 'a.csv': 'id\n1\n' },
+      'schedules: { daily: { cron: "0 0 * * *", start: 2020-01-01, end: 2021-01-01 } }',
+    );
+    await cupel.succeeds({ interval: { start: '2020-12-20T00:00:00Z', end: '2020-12-31T00:00:00Z' } });
+    const page = await openConsole(browser, cupel.address, 'schedules');
+    await page.getByRole('img', { name: '11 of 30 done' }).waitFor();
+    await link(page, 'daily').click();
+    const latest = async () => (await rowsOf(page, 'Intervals'))[0]?.slice(0, 3);
+    await soon(latest).toEqual(['31 Dec 2020, 00:00', '1 Jan 2021, 00:00', 'missing']);
+    expect(await rowsOf(page, 'Intervals')).toHaveLength(120);
+
+    await button(page, 'Run it').first().click();
+    await status(page).toBe('succeeded');
+    await page.goBack();
+    await soon(latest).toContain('done');
+    await button(page, 'Pause').click();
+    await button(page, 'Resume').waitFor();
+    expect(await cupel.value('SELECT paused FROM cupel.schedule_states')).toBe(true);
+  });
+});
