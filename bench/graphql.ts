@@ -6,7 +6,6 @@ import path from 'node:path';
 import { promisify } from 'node:util';
 import getPort from 'get-port';
 import { withConnection } from '../src/platform/connection.ts';
-import { sha256 } from '../src/platform/hash.ts';
 import { KEY, startNode } from '../tests/support/process.ts';
 import { type Bench, median, report, type Served, time } from './harness.ts';
 
@@ -20,7 +19,7 @@ const PEERS = [
 const CONNECTIONS = 16;
 const SECONDS = Number(process.env.BENCH_SECONDS ?? 4);
 const ORDERS = 100_000;
-const HEADERS = { 'content-type': 'application/json', authorization: `Bearer ${KEY}` };
+const HEADERS = { 'content-type': 'application/json', authorization: '' };
 
 const ordersSql = (rows: number): string => `
   SELECT md5(n::text) AS order_id, md5((n % 9973)::text) AS customer_id,
@@ -71,15 +70,15 @@ export async function graphql(bench: Bench): Promise<void> {
   const project = bench.folder('graphql');
   writeFileSync(path.join(project, 'cupel.yaml'), JSON.stringify({ models: MODELS }));
 
-  // With a stored key, as a service has by default.
-  const serving = async (cupel: Served): Promise<void> => {
-    await withConnection(cupel.url, (client) => client.query('UPDATE cupel.keys SET sha256 = $1', [sha256(KEY)]));
+  await bench.withCupel(project, async (cupel) => {
     await cupel.timeRun();
     await withConnection(cupel.url, (client) => client.query('VACUUM ANALYZE gold.orders, gold.history'));
+    // A stored key, as a BI tool would have.
+    const { data } = await cupel.client.POST('/v1/keys', { body: { name: 'dashboard', scopes: ['data'] } });
+    HEADERS.authorization = `Bearer ${data!.key}`;
     await compareExports(bench, cupel, project);
     await compareRates(bench, cupel, peers);
-  };
-  await bench.withCupel(project, serving, { CUPEL_ADMIN_KEY: '' });
+  });
 }
 
 async function compareExports({ rounds }: Bench, cupel: Served, folder: string): Promise<void> {

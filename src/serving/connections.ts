@@ -14,6 +14,8 @@ const EXPORT_PATIENCE = 30;
 /** Postgres keeps a plan for each prepared statement, until the connection is replaced. */
 const MOST_PREPARED = 200;
 
+const CHUNK_BYTES = 256 * 1024;
+
 const REFUSED = 'CU000';
 const CANCELLED = '57014';
 /** Values that are out of range or malformed, unknown time zones and broken LIKE patterns. */
@@ -89,7 +91,7 @@ export class ReadConnections {
       if (signal.aborted) throw abandoned();
       signal.addEventListener('abort', stop);
       stream = client.query(copyTo(text)).on('error', () => undefined);
-      yield* stream;
+      yield* inLargeChunks(stream);
       isComplete = !signal.aborted;
     } catch (error) {
       throw explained(error, this.#seconds * EXPORT_PATIENCE);
@@ -131,6 +133,20 @@ export class ReadConnections {
       );
     }
   }
+}
+
+/** Postgres sends 8 kB at a time, and a write for each would cost more than the rest of an export. */
+async function* inLargeChunks(stream: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  const pieces: Buffer[] = [];
+  let bytes = 0;
+  for await (const piece of stream) {
+    pieces.push(piece);
+    bytes += piece.length;
+    if (bytes < CHUNK_BYTES) continue;
+    yield Buffer.concat(pieces.splice(0));
+    bytes = 0;
+  }
+  if (bytes > 0) yield Buffer.concat(pieces);
 }
 
 function abandoned(): CupelError {

@@ -266,7 +266,7 @@ describe('/v1/data', () => {
     ['silver.orders', 'select=product', 400, /as in product\.id/],
     ['silver.products', 'select=orders.id', 400, /many rows/],
     ['silver.orders', 'price.like=1', 400, /This column takes eq/],
-    ['silver.orders', 'id.eq=1.5', 400, /not a whole number/],
+    ['silver.orders', 'id.eq=1.5', 400, /^id\.eq: .*not a whole number/],
     ['silver.orders', 'status.eq=%00&format=csv', 400, /NUL/],
     ['silver.orders', 'where={', 400, /not valid JSON/],
     ['silver.orders', 'where={"status":"shipped"}', 400, /Expected an object/],

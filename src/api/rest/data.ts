@@ -125,7 +125,10 @@ async function sendCsv(
   // A reset, since a proxy that speaks HTTP/1.0 would take an orderly close for the end of the body.
   const breakOff = (): void => void reply.raw.socket?.resetAndDestroy();
   body.once('error', breakOff);
-  reply.raw.setTimeout(STALLED_MS, breakOff);
+  reply.raw.setTimeout(STALLED_MS, () => {
+    // Otherwise it is the query that is slow, and that has a limit of its own.
+    if (reply.raw.writableLength > 0) breakOff();
+  });
   return reply
     .type('text/csv; charset=utf-8')
     .header('content-disposition', `attachment; filename="${name}.csv"`)

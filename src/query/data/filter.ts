@@ -12,7 +12,7 @@ export function condition(scope: Scope, filter: unknown, place = 'where', depth 
   if (depth > LIMITS.depth) throw badRequest('where', `A filter may be nested ${LIMITS.depth} deep at most.`);
   scope.statement.spend(COSTS.mention);
   const parts = entriesOf(filter, place).map(([name, given]) => {
-    const here = `${place}.${name}`;
+    const here = place ? `${place}.${name}` : name;
     if (name === 'not') return `NOT (${condition(scope, given, here, depth + 1)})`;
     if (name === 'and' || name === 'or') {
       const branches = listAt(given, here).map((each, index) => condition(scope, each, `${here}.${index}`, depth + 1));

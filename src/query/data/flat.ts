@@ -87,7 +87,8 @@ function plan(
 
   const statement = new Statement();
   const rows = new Rows(statement, table, {
-    where: filterOf(request),
+    where: parseWhere(request.where ?? '{}'),
+    alsoWhere: request.comparisons.map(filterOf),
     orderBy: itemsOf(request.order_by).map((item) => orderingOf(table, item, outputs)),
     groupBy: isGrouped ? groups.map(([, term]) => term) : undefined,
     timeZone: request.time_zone,
@@ -121,15 +122,15 @@ function orderingOf(table: Table, item: string, outputs: Output[]): [Term, Direc
   return [output?.[1] ?? termAt(table, path, 'order_by'), direction];
 }
 
-function filterOf({ where, comparisons }: FlatRequest): unknown {
-  const filters = comparisons.map(([name, text]) => {
-    const operand = /\.(not_)?in$/.test(name) ? text.split(',') : text;
-    return name.split('.').reduceRight<unknown>((inner, key) => ({ [key]: inner }), operand);
-  });
+function parseWhere(json: string): unknown {
   try {
-    if (where !== undefined) filters.unshift(parse(where));
+    return parse(json);
   } catch (error) {
     throw badRequest('where', `It is not valid JSON: ${messageOf(error)}.`);
   }
-  return filters.length === 1 ? filters[0] : { and: filters };
+}
+
+function filterOf([name, text]: [string, string]): unknown {
+  const operand = /\.(not_)?in$/.test(name) ? text.split(',') : text;
+  return name.split('.').reduceRight<unknown>((inner, key) => ({ [key]: inner }), operand);
 }

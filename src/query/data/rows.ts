@@ -9,6 +9,8 @@ import { checkTimeZone, inBuckets, labelOf, measured, type Term } from './terms.
 
 export interface RowsRequest {
   where?: unknown;
+  /** Filters that the caller did not write under the name `where`. */
+  alsoWhere?: unknown[];
   orderBy: [Term, Direction][];
   /** With it, even if it is empty, each row is a group. */
   groupBy?: Term[] | undefined;
@@ -38,7 +40,11 @@ export class Rows implements Row {
   readonly #groups: string[];
   readonly #columns = new Map<string, string>();
 
-  constructor(statement: Statement, table: Table, { where, orderBy, groupBy, timeZone, within }: RowsRequest) {
+  constructor(
+    statement: Statement,
+    table: Table,
+    { where, alsoWhere = [], orderBy, groupBy, timeZone, within }: RowsRequest,
+  ) {
     statement.spend(COSTS.scan);
     this.scope = new Scope(statement, table);
     this.alias = statement.alias();
@@ -48,6 +54,7 @@ export class Rows implements Row {
     this.#conditions = [
       ...(within ? [this.scope.reachedFrom(within.origin, within.link)] : []),
       condition(this.scope, where ?? {}),
+      ...alsoWhere.map((filter) => condition(this.scope, filter, '')),
     ];
     this.#groups = (groupBy ?? []).map((term) => this.#expression(term).sql);
 
