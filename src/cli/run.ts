@@ -9,6 +9,7 @@ import { watchRun } from '../runs/read.ts';
 import { isRehearsal, type Run, RunRequest } from '../runs/schemas.ts';
 import { openService, type Service } from '../runs/service.ts';
 import { cancelRun, triggerRun } from '../runs/trigger.ts';
+import { keepUpOnce } from '../runs/upkeep/upkeep.ts';
 import { startWorkers } from '../runs/workers.ts';
 import { EXIT, onStopSignal } from './exit.ts';
 import { progressPrinter } from './progress.ts';
@@ -30,9 +31,11 @@ export async function runCommand(path: string, options: RunOptions): Promise<num
   const project = await loadProject(path);
   const service = await openService(config, 'warn');
   try {
-    if (!options.dryRun && options.env === undefined) await applyLocalProject(service, project);
-    await startWorkers(service);
+    const isForProduction = !options.dryRun && options.env === undefined;
+    if (isForProduction) await applyLocalProject(service, project);
+    await startWorkers(service, { sendsAlerts: isForProduction });
     const { status, error } = await runProject(service, project, options);
+    if (isForProduction) await keepUpOnce(service);
     if (status === 'succeeded' || status === 'blocked') return EXIT[status];
     return error?.code === 'invalid_definition' ? EXIT.badUsage : EXIT.failed;
   } finally {

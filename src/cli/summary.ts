@@ -22,6 +22,12 @@ export async function summaryOf(database: Database, run: Run): Promise<string> {
     name,
     status === 'overridden' ? 'forced' : (failing_rows ?? 0).toLocaleString('en-US'),
   ]);
+  const warnings = await database.catalog.anomaly.findMany({
+    where: { run_id: run.id, monitor: true },
+    distinct: ['table_name', 'rule', 'column_name'],
+    select: { table_name: true, message: true },
+    orderBy: { id: 'asc' },
+  });
   const waiting = run.steps
     .filter(({ message }) => message?.startsWith('Waiting'))
     .map(({ node, message }) => `${node}: ${message}`);
@@ -29,6 +35,7 @@ export async function summaryOf(database: Database, run: Run): Promise<string> {
     isRehearsal(run.request) ? planOf(run) : tableOf(run.steps),
     rules.length > 0 ? alignColumns([['table', 'rule', 'rows'], ...rules], (column) => column === 2) : [],
     remarks,
+    warnings.map(({ table_name, message }) => printable(`Unusual in ${table_name}: ${message}`)),
     waiting,
     run.error ? [printable(run.error.message, { keepLines: true })] : [],
     [verdictOf(run)],

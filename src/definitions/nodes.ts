@@ -114,7 +114,8 @@ function nodeBase(layer: 'silver' | 'gold', name: string, spec: RelationSettings
     rules,
     userSql: new Map(),
     inputs: unique(parents).filter((parent) => parent !== id),
-    definition: fingerprint(spec),
+    // How long a table may go unfed has no bearing on its rows.
+    definition: fingerprint({ ...spec, stale_after: undefined }),
   };
   for (const [rule, { when }] of Object.entries(spec.rules ?? {})) {
     addSql(node, `rules.${rule}.when`, () => analyzeExpression(when), faults);

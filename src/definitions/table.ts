@@ -1,6 +1,7 @@
 import Type, { type Static } from 'typebox';
 import { columnChecks, relationSettings } from './checks.ts';
 import { Closed, ColumnName, Named, OneOrMore, Share } from './common.ts';
+import { Duration } from './duration.ts';
 
 const ColumnType = Type.String({
   pattern:
@@ -41,6 +42,10 @@ export const TableSpec = Closed(
     latest_by: Type.Optional(ColumnName),
     distinct: Type.Optional(Type.Boolean({ description: 'Keep one of each set of identical rows.' })),
     columns: Type.Optional(Named(ColumnSpec, { description: 'Undeclared columns pass through with inferred types.' })),
+    stale_after: Type.Optional(Duration('Warn when no new load has been published for so long.')),
+    monitors: Type.Optional(
+      Type.Boolean({ description: 'Whether to warn of unusual volumes, null rates and values. By default true.' }),
+    ),
     on_drift: Type.Optional(
       Closed({
         added: Type.Optional(Type.Enum(['accept', 'ignore', 'block'], { type: 'string' })),

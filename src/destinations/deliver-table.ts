@@ -2,7 +2,7 @@ import { type DestinationSpec, type Route, routesOf } from '../definitions/desti
 import { withSecrets } from '../definitions/secrets.ts';
 import type { Definitions } from '../definitions/store.ts';
 import { groupBy } from '../platform/collections.ts';
-import { selectOne, transaction } from '../platform/connection.ts';
+import { selectOne, type Session, transaction } from '../platform/connection.ts';
 import type { Database } from '../platform/database.ts';
 import { CupelError, type Fault } from '../platform/errors.ts';
 import { fingerprint } from '../platform/hash.ts';
@@ -25,6 +25,8 @@ export interface DeliveryOptions {
   reload: boolean;
   /** Called once it is clear that there is something to send. */
   onStart: () => void;
+  /** Called inside the transaction that notes the delivery as done. */
+  onDone: (session: Session, receipt: Receipt) => Promise<void>;
 }
 
 /** Brings one table of a destination to the published version. If it has that already, the destination is not contacted. */
@@ -32,7 +34,7 @@ export async function deliverTable(
   database: Database,
   stored: DestinationSpec,
   { table, node }: Route,
-  { signal, reload, onStart }: DeliveryOptions,
+  { signal, reload, onStart, onDone }: DeliveryOptions,
 ): Promise<Receipt | 'unchanged' | 'unpublished'> {
   const spec = await withSecrets(database, stored);
   const address = addressOf(spec, table);
@@ -68,10 +70,13 @@ export async function deliverTable(
           );
         },
       });
-      await lock.query(
+      await transaction(lock, async () => {
+ await lock.query(
         'UPDATE cupel.deliveries SET node = $2, version = $3, note = NULL, delivered_at = now() WHERE address = $1',
         [address, node, receipt.version],
       );
+ await onDone(lock, receipt);
+});
       return receipt;
     },
     signal,

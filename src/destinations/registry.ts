@@ -3,9 +3,11 @@ import { withSecrets } from '../definitions/secrets.ts';
 import type { Database } from '../platform/database.ts';
 import type { DestinationKind } from './destination.ts';
 import { snowflake } from './snowflake/index.ts';
+import { webhook } from './webhook/index.ts';
 
 export const DESTINATION_KINDS: Record<string, DestinationKind> = {
   snowflake,
+  webhook,
 };
 
 export function destinationKindOf(spec: DestinationSpec): DestinationKind {

@@ -30,6 +30,8 @@ export interface Config {
   queryTimeoutSeconds: number;
   /** The memory for its cached answers. */
   cacheMegabytes: number;
+  /** How long each kind of thing stays once it is out of use. */
+  keepDays: Record<'undo' | 'bronze' | 'uploads' | 'audit', number>;
   logLevel: string | undefined;
   /** For stored secrets. Without it, one is made and kept in `home`. */
   encryptionKey: string | undefined;
@@ -38,6 +40,7 @@ export interface Config {
 }
 
 const SECRET_PREFIX = 'CUPEL_SECRET_';
+const CENTURY_DAYS = 36_500;
 const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'];
 
 export function readConfig(env: NodeJS.ProcessEnv): Config {
@@ -65,6 +68,12 @@ export function readConfig(env: NodeJS.ProcessEnv): Config {
     concurrency: wholeNumber(env, 'CUPEL_CONCURRENCY', 1, 64) ?? Math.min(Math.max(availableParallelism(), 2), 8),
     queryTimeoutSeconds: wholeNumber(env, 'CUPEL_QUERY_TIMEOUT', 1, 3600) ?? 30,
     cacheMegabytes: wholeNumber(env, 'CUPEL_CACHE_MB', 0, 2048) ?? 64,
+    keepDays: {
+      undo: wholeNumber(env, 'CUPEL_KEEP_UNDO_DAYS', 0, CENTURY_DAYS) ?? 7,
+      bronze: wholeNumber(env, 'CUPEL_KEEP_BRONZE_DAYS', 0, CENTURY_DAYS) ?? 7,
+      uploads: wholeNumber(env, 'CUPEL_KEEP_UPLOADS_DAYS', 0, CENTURY_DAYS) ?? 30,
+      audit: wholeNumber(env, 'CUPEL_KEEP_AUDIT_DAYS', 1, CENTURY_DAYS) ?? 90,
+    },
     logLevel,
     encryptionKey: env.CUPEL_ENCRYPTION_KEY || undefined,
     secrets: Object.fromEntries(

@@ -128,6 +128,18 @@ export class Database {
     return this.#borrow(this.#lockPool, ask, signal);
   }
 
+  /** Like `locked`, for work that can wait for another day: if any of the locks is taken, it returns false at once. */
+  ifUnlocked(names: string[], work: (session: Session) => Promise<unknown>): Promise<boolean> {
+    return this.locked([], async (session) => {
+      const { rowCount: taken } = await session.query(
+        'SELECT FROM unnest($1::text[]) name WHERE NOT pg_try_advisory_lock(hashtextextended(name, 0))',
+        [names],
+      );
+      if (taken === 0) await work(session);
+      return taken === 0;
+    });
+  }
+
   /** A catalog transaction that takes turns with all others of the same name. */
   inTurn<Result>(name: string, work: (catalog: Catalog) => Promise<Result>): Promise<Result> {
     return this.catalog.$transaction(async (catalog) => {

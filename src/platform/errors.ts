@@ -14,6 +14,7 @@ export const ERROR_STATUS = {
   in_use: 409,
   run_finished: 409,
   rollback_refused: 409,
+  load_expired: 409,
   idempotency_conflict: 409,
   stale_cursor: 409,
   too_large: 413,

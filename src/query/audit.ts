@@ -18,8 +18,10 @@ const Id = Type.Integer();
 const RunId = Type.String({ format: 'uuid' });
 const TableName = Type.String({ description: 'With its schema, such as silver.orders.' });
 const Blocked = Type.Boolean({ description: 'Found by a run that did not publish.' });
-const LoadStatus = Type.Enum(['pending', 'current', 'superseded', 'removed', 'discarded'], { type: 'string' });
+const LoadStatus = Type.Enum(['pending', 'current', 'superseded', 'removed', 'discarded', 'expired'], { type: 'string' });
 const CheckStatus = Type.Enum(['passed', 'flagged', 'failed', 'overridden'], { type: 'string' });
+const AlertStatus = Type.Enum(['waiting', 'sent', 'failed'], { type: 'string' });
+const Monitor = Type.Boolean({ description: 'A monitor’s warning, not a broken rule.' });
 const origin = { load_id: Nullable(Whole), file: Nullable(Text), line: Nullable(Whole) };
 
 export const AUDIT_TABLES = {
@@ -76,13 +78,15 @@ export const AUDIT_TABLES = {
         value: Nullable(Text),
         record: Type.Unsafe<Record<string, string | null>>({ type: 'object', additionalProperties: Nullable(Text) }),
         ...origin,
+        monitor: Monitor,
+        message: Nullable(Text),
         blocked: Blocked,
-        run_id: RunId,
+        run_id: Nullable(RunId),
         found_at: Instant,
       },
-      { title: 'Anomaly', description: 'The published rows that break a rule, once for each rule.' },
+      { title: 'Anomaly', description: 'The published rows that break a rule, once for each rule, and the monitors’ warnings.' },
     ),
-    filters: { table_name: TableName, rule: Text, column_name: Text, load_id: Whole, blocked: Blocked, run_id: RunId },
+    filters: { table_name: TableName, rule: Text, column_name: Text, load_id: Whole, monitor: Monitor, blocked: Blocked, run_id: RunId },
   },
   checks: {
     row: Closed(
@@ -132,6 +136,23 @@ export const AUDIT_TABLES = {
       { title: 'Change', description: 'Who changed a definition, discarded a load or forced a run.' },
     ),
     filters: { kind: Text, name: Text, action: Text, actor: Text },
+  },
+  alerts: {
+    row: Closed(
+      {
+        id: Id,
+        event_id: Type.String({ format: 'uuid' }),
+        destination: Text,
+        type: Text,
+        data: Type.Unknown(),
+        status: AlertStatus,
+        attempts: Whole,
+        error: Nullable(Text),
+        raised_at: Instant,
+      },
+      { title: 'Alert', description: 'Each event for each webhook, and whether it has arrived.' },
+    ),
+    filters: { destination: Text, type: Text, status: AlertStatus },
   },
 } satisfies Record<string, AuditTable>;
 

@@ -8,8 +8,9 @@ import { CupelError } from '../platform/errors.ts';
 import { type Notifications, notify } from '../platform/notifications.ts';
 import type { Draft } from '../projects/draft.ts';
 import type { Activity } from './activity.ts';
+import { type Event, eventsParameter, raiseEventsSql } from '../warehouse/events.ts';
 import { type Queues, RETRIES } from './queues.ts';
-import { type RunError, type RunRequest, type RunStatus, runTopic, SCHEDULES_TOPIC } from './schemas.ts';
+import { IS_REHEARSAL, type RunError, type RunRequest, type RunStatus, runTopic, SCHEDULES_TOPIC } from './schemas.ts';
 import { StepLog } from './step-log.ts';
 
 export interface Runtime {
@@ -38,6 +39,8 @@ export interface Attempt extends Runtime {
 export interface Ending {
   status: RunStatus;
   error?: RunError;
+  /** What else to report, if this does end the run. */
+  events?: Event[];
 }
 
 const PATIENCE_MS = 1500;
@@ -143,18 +146,19 @@ async function confirmTurn(on: Queryable, { id, attempt }: { id: string; attempt
 }
 
 /** Returns false if the run had already ended, or has gone to a later attempt. */
-export async function endRun(on: Queryable, id: string, { status, error }: Ending, attempt?: number): Promise<boolean> {
+export async function endRun(on: Queryable, id: string, { status, error, events = [] }: Ending, attempt?: number): Promise<boolean> {
+  const ownEvent = { type: `run.${status}`, data: { run_id: id, error } } as Event;
   const ended = await select<{ schedule: string | null }>(
     on,
     `WITH ended AS (
        UPDATE cupel.runs SET status = $2, error = $3, finished_at = now()
-       WHERE id = $1 AND status IN ('queued', 'running') AND attempt = coalesce($4, attempt) RETURNING id, schedule, draft
+       WHERE id = $1 AND status IN ('queued', 'running') AND attempt = coalesce($4, attempt) RETURNING id, schedule, draft, request
      ), forgotten AS (
        DELETE FROM cupel.secrets USING ended WHERE starts_with(name, draft ->> 'secretPrefix')
      ), unfinished AS (
        UPDATE cupel.steps SET status = 'cancelled' WHERE run_id IN (SELECT id FROM ended) AND status = 'running'
-     ) SELECT schedule FROM ended`,
-    [id, status, error, attempt],
+     ) SELECT schedule, (${raiseEventsSql('$5', `jsonb_build_object('schedule', schedule)`)} WHERE NOT ${IS_REHEARSAL}) FROM ended`,
+    [id, status, error, attempt, eventsParameter([...events, ownEvent])],
   );
   await notify(on, runTopic(id));
   if (ended[0]?.schedule) await notify(on, SCHEDULES_TOPIC);

@@ -4,6 +4,7 @@ import { type Session, transaction } from '../platform/connection.ts';
 import { recordChecks, recordDrift } from '../warehouse/audit.ts';
 import { markBlocked, markPublished } from '../warehouse/bronze/loads.ts';
 import { publishToEnvironment } from '../warehouse/environments.ts';
+import { type Event, raiseEvents } from '../warehouse/events.ts';
 import { describeShape, sampleRows } from '../warehouse/publish/preview.ts';
 import { publish } from '../warehouse/publish/publish.ts';
 import type { Release } from '../warehouse/publish/release.ts';
@@ -99,7 +100,7 @@ async function toProduction({
   const built = new Set(releases.map(({ node }) => node.id));
   const nodes = group.nodes.filter(({ id }) => built.has(id) || baseline.publications.has(id));
   const confirm = async (): Promise<void> => {
-    await publishFindings(
+    const found = await publishFindings(
       session,
       workspace,
       runId,
@@ -108,8 +109,23 @@ async function toProduction({
     await recordChecks(session, runId, build.checks);
     await recordDrift(session, runId, build.drift);
     await markPublished(session, releases);
+    await raiseEvents(session, [
+      ...releases.flatMap((release) => loadEvents(runId, baseline, release)),
+      ...found.map(({ monitor, ...data }): Event => ({
+        type: monitor ? 'anomaly.found' : 'rule.broken',
+        data: { run_id: runId, ...data },
+      })),
+    ]);
   };
   await publish(session, { runId, workspace, nodes, releases, confirm });
+}
+
+function loadEvents(run_id: string, baseline: Baseline, { node, before }: Release): Event[] {
+  const known = new Set(before?.loads);
+  const loads = loadsOf(baseline, node)
+    .filter(({ id }) => !known.has(id))
+    .map(({ id, file, rows_loaded }) => ({ id, file, rows: rows_loaded }));
+  return loads.length > 0 ? [{ type: 'load.published', data: { run_id, table: node.id, loads } }] : [];
 }
 
 function toEnvironment(

@@ -4,6 +4,7 @@ import { readSnapshot, type Snapshot } from '../definitions/snapshot.ts';
 import { deliverTable } from '../destinations/deliver-table.ts';
 import { allFinished } from '../platform/collections.ts';
 import { asCupelError } from '../platform/database-errors.ts';
+import { type Event, raiseEvents } from '../warehouse/events.ts';
 import { type Attempt, type Ending, localError, runError } from './attempt.ts';
 import { planRun } from './plan.ts';
 import { isRehearsal, type RunError, type RunRequest } from './schemas.ts';
@@ -35,8 +36,10 @@ export async function deliver(attempt: Attempt, refined: Ending): Promise<Ending
   const done = await database.catalog.step.findMany({ where: { run_id: id, status: 'succeeded' } });
   const routes = routesFor(snapshot, request).filter((route) => !done.some(({ node }) => node === stepOf(route)));
 
+  const events: Event[] = [];
   const follow = async (route: Route & { isOwn: boolean }): Promise<RunError[]> => {
     const step = stepOf(route);
+    const facts = { run_id: id, destination: route.destination, target: route.table, table: route.node };
     try {
       const outcome = await deliverTable(
         database,
@@ -46,6 +49,7 @@ export async function deliver(attempt: Attempt, refined: Ending): Promise<Ending
           signal,
           reload: route.isOwn && (request.full_refresh ?? false),
           onStart: () => steps.set(step, {}),
+          onDone: (session, { rows }) => raiseEvents(session, [{ type: 'delivery.succeeded', data: { ...facts, rows: rows.out } }]),
         },
       );
       if (typeof outcome === 'string') {
@@ -58,7 +62,9 @@ export async function deliver(attempt: Attempt, refined: Ending): Promise<Ending
     } catch (thrown) {
       const message = `${route.path}: ${asCupelError(thrown).message}`;
       steps.set(step, signal.aborted ? { status: 'cancelled' } : { status: 'failed', message });
-      return [{ ...runError(localError(attempt, thrown)), message }];
+      const error = { ...runError(localError(attempt, thrown)), message };
+      events.push({ type: 'delivery.failed', data: { ...facts, error } });
+      return [error];
     }
   };
   const slots = new PQueue({ concurrency: TABLES_AT_ONCE });
@@ -67,7 +73,7 @@ export async function deliver(attempt: Attempt, refined: Ending): Promise<Ending
 
   const all = refined.error ? [refined.error, ...errors] : errors;
   const { code } = refined.status === 'failed' ? all[0]! : errors[0]!;
-  return { status: 'failed', error: { code, message: all.map(({ message }) => message).join('\n') } };
+  return { status: 'failed', error: { code, message: all.map(({ message }) => message).join('\n') }, events };
 }
 
 /** Every route of the destinations that take any of the run's own nodes. Other destinations are not its concern. */

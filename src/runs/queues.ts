@@ -94,6 +94,11 @@ export class Queues {
     }
   }
 
+  /** Deletes old finished jobs. pg-boss does so on a timer, which a short-lived process may never reach. */
+  async expireJobs(): Promise<void> {
+    await this.#boss.supervise();
+  }
+
   /** Lets running jobs finish for up to `graceMs`. Those that have not are retried by the next worker. */
   async close(graceMs: number): Promise<void> {
     await this.#boss.stop({ graceful: true, timeout: graceMs });

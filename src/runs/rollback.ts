@@ -124,13 +124,14 @@ export async function rollBack(attempt: Attempt, target: string): Promise<Ending
 /** In the graph's order. */
 async function planRollback(database: Database, on: Queryable, target: string): Promise<Reversal[]> {
   const releases = new Map((await releasesOf(on, target)).map((release) => [release.node, release]));
-  if (releases.size === 0) refuse('It published nothing, or so long ago that what it replaced is no longer kept.');
+  if (releases.size === 0) refuse('It published nothing.');
   const { graph } = await readSnapshot(database.catalog);
   const publications = await readPublications(on);
-  for (const { node, before, latest } of releases.values()) {
+  for (const { node, before, expired, latest } of releases.values()) {
     const current = publications.get(node);
     if (!current || !graph.nodes.has(node)) refuse(`${node} has been removed since.`);
     if (latest !== target) refuse(`${node} has been published again since, by the run ${latest}.`);
+    if (expired) refuse(`What it replaced in ${node} is no longer kept. CUPEL_KEEP_UNDO_DAYS says for how long that is.`);
     if (!before)
       refuse(
         `It published ${node} for the first time, so there is nothing to go back to. To remove that, delete it with drop=true.`,

@@ -48,6 +48,9 @@ export function isRehearsal({ dry_run, environment }: RunRequest): boolean {
   return dry_run === true || environment !== undefined;
 }
 
+/** The same in SQL, for a row of cupel.runs. */
+export const IS_REHEARSAL = `(request ? 'environment' OR request @> '{"dry_run": true}')`;
+
 export const RunStatus = Type.Enum(['queued', 'running', 'succeeded', 'blocked', 'failed', 'cancelled'], {
   type: 'string',
 });

@@ -1,3 +1,4 @@
+import { startAlerts } from './alerts.ts';
 import { endRun, takeTurn } from './attempt.ts';
 import { deliver, queueDelivery } from './deliver.ts';
 import { extract } from './extract.ts';
@@ -8,7 +9,7 @@ import { rollBack } from './rollback.ts';
 import type { Service } from './service.ts';
 
 /** Makes this process take its share of all runs. */
-export async function startWorkers(runtime: Service): Promise<void> {
+export async function startWorkers(runtime: Service, { sendsAlerts = true } = {}): Promise<void> {
   const { queues, database, logger } = runtime;
   await queues.work('extract', (job) => takeTurn(runtime, job, extract));
   await queues.work('medallion', (job) =>
@@ -27,4 +28,5 @@ export async function startWorkers(runtime: Service): Promise<void> {
   };
   await queues.work('abandoned', (job) => abandon(job.data.run), 1);
   await startLineageExport(runtime);
+  if (sendsAlerts) startAlerts(runtime);
 }

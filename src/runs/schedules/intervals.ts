@@ -8,7 +8,7 @@ import type { Catalog, Database } from '../../platform/database.ts';
 import { CupelError } from '../../platform/errors.ts';
 import { notify } from '../../platform/notifications.ts';
 import { idAfter, type Page, pageOf, type PageRequest, pageSize } from '../../query/paging.ts';
-import { SCHEDULES_TOPIC } from '../schemas.ts';
+import { IS_REHEARSAL, SCHEDULES_TOPIC } from '../schemas.ts';
 import type { IntervalState, IntervalStatus } from './schemas.ts';
 
 /** How many intervals one page looks through for those of a status. */
@@ -93,8 +93,11 @@ export async function statesOf(
        WHEN run.status IN ('queued', 'running') THEN run.status ELSE 'failed' END AS status
      FROM unnest($3::timestamptz[], $4::timestamptz[]) WITH ORDINALITY wanted(lower, upper, n)
      LEFT JOIN LATERAL (
-       SELECT id, status FROM cupel.runs WHERE interval_start <= lower AND interval_end >= upper
-         AND NOT request ? 'environment' AND NOT request @> '{"dry_run": true}'
+       SELECT id, status FROM (
+         SELECT id, status, number, schedule, request, interval_start, interval_end FROM cupel.runs
+         UNION ALL SELECT NULL, 'succeeded', 0, schedule, request, interval_start, interval_end FROM cupel.done_spans) runs
+       WHERE interval_start <= lower AND interval_end >= upper
+         AND NOT ${IS_REHEARSAL}
          AND (schedule = $1 OR NOT request ?| '{sources,select}' OR request -> 'sources' @> $2)
        ORDER BY number DESC LIMIT 1) run ON true
      ORDER BY n`,

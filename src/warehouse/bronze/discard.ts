@@ -1,3 +1,4 @@
+import { select } from '../../platform/connection.ts';
 import type { Database } from '../../platform/database.ts';
 import { CupelError } from '../../platform/errors.ts';
 import { recordChange } from '../audit.ts';
@@ -12,6 +13,9 @@ export async function setDiscarded(database: Database, id: number, discarded: bo
   if (!load) throw new CupelError('not_found', `There is no load ${id}.`);
   await database.locked([landingLock(load.source)], (session) =>
     settleLoads(session, load.source, { present: [] }, async () => {
+      const expired = await select(session, `SELECT FROM audit.loads WHERE id = $1 AND status = 'expired'`, [id]);
+      if (expired.length > 0)
+        throw new CupelError('load_expired', `The rows of load ${id} are no longer kept. To have them back, load its file again.`);
       const { rowCount } = await session.query(
         `UPDATE audit.loads SET status = $2, held = false, verdict = coalesce($3, verdict) WHERE id = $1 AND status = ANY($4)`,
         discarded

@@ -10,8 +10,9 @@ import type { Profile } from '../values/profile.ts';
  * - `superseded`: there is a later version of its file.
  * - `removed`: its file has left the source.
  * - `discarded`: withdrawn on request.
+ * - `expired`: retention has removed its rows. Should its content return, it is landed again.
  */
-export type LoadStatus = 'pending' | 'current' | 'superseded' | 'removed' | 'discarded';
+export type LoadStatus = 'pending' | 'current' | 'superseded' | 'removed' | 'discarded' | 'expired';
 
 export interface LoadColumn extends Profile {
   /** In bronze. */
@@ -55,7 +56,7 @@ export function landingLock(source: string): string {
   return `landing:${source}`;
 }
 
-/** Oldest first. */
+/** Oldest first, without those that have expired. */
 export function loadStates(
   on: Queryable,
   source: string,
@@ -64,7 +65,7 @@ export function loadStates(
   return select<LoadState>(
     on,
     `SELECT id, stream, file, sha256, settings, status, published, verdict, gone, held FROM audit.loads
-     WHERE source = $1 AND ($2::text IS NULL OR (stream = $2 AND file = $3)) ORDER BY sequence, id`,
+     WHERE source = $1 AND status <> 'expired' AND ($2::text IS NULL OR (stream = $2 AND file = $3)) ORDER BY sequence, id`,
     [source, only?.stream, only?.file],
   );
 }

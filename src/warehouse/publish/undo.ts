@@ -21,10 +21,10 @@ export async function recordReleases(on: Queryable, runId: string, releases: Rel
 export function releasesOf(
   on: Queryable,
   runId: string,
-): Promise<{ node: string; before: Publication | null; latest: string | null }[]> {
+): Promise<{ node: string; before: Publication | null; expired: boolean; latest: string | null }[]> {
   return select(
     on,
-    'SELECT node, before, publications.run_id AS latest FROM cupel.releases LEFT JOIN cupel.publications USING (node) WHERE releases.run_id = $1',
+    'SELECT node, before, expired, publications.run_id AS latest FROM cupel.releases LEFT JOIN cupel.publications USING (node) WHERE releases.run_id = $1',
     [runId],
   );
 }

@@ -1,15 +1,18 @@
-import type { Queryable, Session } from '../../platform/connection.ts';
+import { type Queryable, select, type Session } from '../../platform/connection.ts';
 import { literal } from '../../sql/quote.ts';
+import type { NewFindings } from '../events.ts';
+import { OUTLIER } from '../monitors/outliers.ts';
 import type { Workspace } from '../workspace.ts';
 import { isInScope, type Scope } from './scope.ts';
 
 const ANOMALY_COLUMNS = 'table_name, rule, column_name, value, record, load_id, line';
 
-/** Each flagged finding, with what identifies it whichever load it came in. */
+/** Each flagged finding and warning, with what identifies it whichever load it came in. */
 function anomaliesIn({ findings }: Workspace): string {
   return `SELECT ${ANOMALY_COLUMNS}, file,
-            md5(concat_ws(' ', rule, value, record))::uuid AS digest
-          FROM ${findings} LEFT JOIN audit.loads ON id = load_id WHERE outcome = 'flagged'`;
+            md5(concat_ws(' ', rule, value, record, CASE outcome WHEN 'warned' THEN column_name END))::uuid AS digest,
+            outcome = 'warned' AS monitor, CASE outcome WHEN 'warned' THEN reason END AS message
+          FROM ${findings} LEFT JOIN audit.loads ON id = load_id WHERE outcome IN ('flagged', 'warned')`;
 }
 
 function insertQuarantine({ findings }: Workspace, blocked: boolean): string {
@@ -21,26 +24,34 @@ function insertQuarantine({ findings }: Workspace, blocked: boolean): string {
 /**
  * Makes the audit tables describe the rebuilt nodes as they are now published. Anomalies that still hold are left as
  * they are. The quarantine of loads that are no longer read stays, as the only record of why their rows never arrived.
+ * So do the monitors' warnings that are not about a row. Returns what is new.
  */
 export async function publishFindings(
   session: Session,
   workspace: Workspace,
   runId: string,
   rebuilt: { node: string; loads: number[]; scope: Scope | undefined }[],
-): Promise<void> {
+): Promise<{ table: string; monitor: boolean; findings: NewFindings[] }[]> {
   const examined = rebuilt.map(
     ({ node, scope }) => `(table_name = ${literal(node)} AND ${scope ? isInScope(scope) : 'true'})`,
   );
   // Equal rows have equal digests, so each side's copies are numbered.
   const copy = 'row_number() OVER (PARTITION BY table_name, digest ORDER BY load_id, line) AS copy';
-  await session.query(
+  const added = await select<{ table: string; monitor: boolean; findings: NewFindings[] }>(
+    session,
     `WITH found AS (SELECT *, ${copy} FROM (${anomaliesIn(workspace)}) flagged),
-       old AS (SELECT id, table_name, digest, ${copy} FROM audit.anomalies WHERE table_name = ANY($2) AND (${examined.join(' OR ')})),
+       old AS (SELECT id, table_name, digest, ${copy} FROM audit.anomalies
+         WHERE table_name = ANY($2) AND (NOT monitor OR rule = '${OUTLIER}') AND (${examined.join(' OR ')})),
        paired AS (SELECT * FROM old FULL JOIN found USING (table_name, digest, copy)),
        mended AS (DELETE FROM audit.anomalies WHERE id = ANY(ARRAY(SELECT id FROM paired WHERE rule IS NULL)) RETURNING *),
-       kept AS (INSERT INTO cupel.replaced_findings (run_id, kind, finding) SELECT $1, 'anomalies', to_jsonb(mended) FROM mended)
-     INSERT INTO audit.anomalies (run_id, ${ANOMALY_COLUMNS}, file, digest)
-     SELECT $1, ${ANOMALY_COLUMNS}, file, digest FROM paired WHERE id IS NULL ORDER BY table_name, rule, load_id, line`,
+       kept AS (INSERT INTO cupel.replaced_findings (run_id, kind, finding) SELECT $1, 'anomalies', to_jsonb(mended) FROM mended),
+       added AS (
+         INSERT INTO audit.anomalies (run_id, ${ANOMALY_COLUMNS}, file, digest, monitor, message)
+         SELECT $1, ${ANOMALY_COLUMNS}, file, digest, monitor, message FROM paired WHERE id IS NULL ORDER BY table_name, rule, load_id, line
+         RETURNING table_name, monitor, rule, column_name, message)
+     SELECT table_name AS table, monitor, jsonb_agg(to_jsonb(counted) - 'table_name' - 'monitor' ORDER BY rule, "column") AS findings
+     FROM (SELECT table_name, monitor, rule, column_name AS "column", count(*), max(message) AS message FROM added GROUP BY 1, 2, 3, 4) counted
+     GROUP BY 1, 2 ORDER BY 1, 2`,
     [runId, rebuilt.map(({ node }) => node)],
   );
   await session.query(
@@ -51,6 +62,7 @@ export async function publishFindings(
     [runId, JSON.stringify(rebuilt.map(({ node, loads, scope }) => ({ node, loads: scope?.loads ?? loads })))],
   );
   await session.query(insertQuarantine(workspace, false), [runId]);
+  return added;
 }
 
 /** Shows the rows behind a block, marked as such, until the tables are next tried. */
@@ -61,9 +73,9 @@ export async function keepBlockedFindings(
   causes: { node: string; rules: string[] }[],
 ): Promise<void> {
   await on.query(
-    `INSERT INTO audit.anomalies (run_id, blocked, ${ANOMALY_COLUMNS}, file, digest)
+    `INSERT INTO audit.anomalies (run_id, blocked, ${ANOMALY_COLUMNS}, file, digest, monitor, message)
      SELECT $1, true, found.* FROM (${anomaliesIn(workspace)}) found
-     JOIN jsonb_to_recordset($2) AS cause(node text, rules text[]) ON table_name = node AND rule = ANY(rules)
+     JOIN jsonb_to_recordset($2) AS cause(node text, rules text[]) ON table_name = node AND rule = ANY(rules) AND NOT monitor
      ORDER BY table_name, rule, load_id, line`,
     [runId, JSON.stringify(causes)],
   );

@@ -27,7 +27,8 @@ export interface Sample {
 
 /**
  * The rows of one table that broke a rule, a finding per row and rule. The `outcome` of one is `flagged` if the row
- * stays; for a row that is set aside it is `quarantined` once, and `also` for its other rules.
+ * stays; for a row that is set aside it is `quarantined` once, and `also` for its other rules. The monitors add
+ * theirs to the same store afterwards, as `warned`.
  */
 export class Findings {
   /** By rule. */
@@ -120,7 +121,7 @@ export class Findings {
     const counts = await select<{ rule: string; amount: number; quarantined: number }>(
       this.#session,
       `SELECT rule, count(*)::int AS amount, count(*) FILTER (WHERE aside)::int AS quarantined FROM (
-         SELECT rule, false AS aside FROM audit.anomalies WHERE table_name = $1 AND rule = ANY($2) AND NOT blocked AND NOT (${isInScope(scope)})
+         SELECT rule, false AS aside FROM audit.anomalies WHERE table_name = $1 AND rule = ANY($2) AND NOT blocked AND NOT monitor AND NOT (${isInScope(scope)})
          UNION ALL SELECT rule, true FROM audit.quarantine WHERE table_name = $1 AND NOT blocked AND load_id = ANY($3) AND load_id <> ALL($4)
        ) earlier GROUP BY 1`,
       [this.#subject.node, this.#tolerant(), currentLoads, scope.loads],

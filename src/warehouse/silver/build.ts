@@ -9,6 +9,8 @@ import { type Load, loadsById } from '../bronze/loads.ts';
 import { bronzeTable } from '../bronze/streams.ts';
 import { type Build, type BuildContext, requireColumns } from '../candidate.ts';
 import { tableDerivation } from '../derivation.ts';
+import { monitorLoads } from '../monitors/loads.ts';
+import { monitorOutliers } from '../monitors/outliers.ts';
 import { fileShrinkGates, rejectedGate, rejectsTooMany, shrinkGate } from '../quality/gates.ts';
 import { describeSample, judgeRules } from '../quality/verdicts.ts';
 import { planColumns, type SilverColumn } from './columns.ts';
@@ -73,6 +75,10 @@ export async function buildTable(context: BuildContext, node: TableNode, loads: 
       ? fileShrinkGates(node, force, await loadsById(session, withdrawn), newLoads)
       : []),
   ];
+  if (node.spec.monitors !== false) {
+    await monitorLoads(context, node, review.columns, newLoads);
+    await monitorOutliers(context, node, review.columns, staged);
+  }
   const labels = new Map(review.columns.map(({ name, supplies }) => [name, supplies.at(-1)?.column.label]));
   const columns = (await columnsOf(session, staged.table)).map((column) => ({
     ...column,

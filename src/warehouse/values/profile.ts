@@ -1,3 +1,4 @@
+import type { Magnitudes } from '../monitors/magnitudes.ts';
 import { ERROR_MARKER, FAULTY_MARK, formatNamed, FORMATS, NULL_MARKER, PADDING } from './formats.ts';
 import type { Notation } from './notations.ts';
 import { UNIT } from './numerals.ts';
@@ -12,6 +13,10 @@ export interface Profile {
   untidy: boolean;
   /** The type that the source vouches for. Then `untidy` says whether some cell is faulty. */
   type?: string | undefined;
+  /** For the monitors: how many cells are empty, how many hold a null marker, and how large the numbers are. */
+  empty?: number;
+  markers?: number;
+  magnitudes?: Magnitudes;
   /** A few cells that fit no format. They make it text, but the rest still shows how to read it as a declared type. */
   strays?: { count: number; first: string };
   /** The currencies and percent signs on its numbers, and '' for those without one. */

@@ -1,0 +1,35 @@
+import Type, { type Static } from 'typebox';
+import { Closed } from '../../definitions/common.ts';
+import { Credential, secretsNamedIn } from '../../definitions/secrets.ts';
+import { CupelError } from '../../platform/errors.ts';
+import { refuseForbiddenAddress } from '../../platform/outbound.ts';
+import { IS_TROUBLE } from '../../warehouse/events.ts';
+
+export const WebhookSpec = Closed(
+  {
+    kind: Type.Literal('webhook'),
+    url: Credential('Where events are posted. It is kept as a secret, since for Slack and its like it is one.'),
+    secret: Type.Optional(Credential('Signs each request, as Standard Webhooks does.')),
+    events: Type.Optional(
+      Type.Array(Type.Enum(Object.keys(IS_TROUBLE), { type: 'string' }), {
+        minItems: 1,
+        description: 'By default, those that mean trouble.',
+      }),
+    ),
+  },
+  { title: 'WebhookDestination', description: 'Posts events as JSON, with a `text` that Slack can show.' },
+);
+export type WebhookSpec = Static<typeof WebhookSpec>;
+
+export function checkSettings({ url }: WebhookSpec): void {
+  // One that holds a secret is judged when it is used.
+  if (secretsNamedIn(url).length === 0) endpointOf(url);
+}
+
+export function endpointOf(given: string): URL {
+  const url = URL.parse(given);
+  if (!url || !/^https?:$/.test(url.protocol))
+    throw new CupelError('invalid_definition', 'Its url must look like https://hooks.example.com/cupel.');
+  refuseForbiddenAddress(url.hostname);
+  return url;
+}

@@ -1,0 +1,91 @@
+import { Calendar } from '../../definitions/calendar.ts';
+import { millisecondsOf } from '../../definitions/duration.ts';
+import type { ScheduleSpec } from '../../definitions/schedule.ts';
+import { first } from '../../platform/collections.ts';
+import { type Queryable, select, transaction } from '../../platform/connection.ts';
+import type { Database } from '../../platform/database.ts';
+import { type Event, raiseEvents } from '../../warehouse/events.ts';
+
+/** How late a schedule's run may start. */
+const GRACE_MS = 15 * 60_000;
+
+/** Something that should have happened by now. It is one finding for as long as `since` stays the same. */
+interface Overdue {
+  table_name: string;
+  since: string;
+  message: string;
+  event: Event;
+}
+
+/** Keeps a finding for each table that has had no new load for longer than its `stale_after`. */
+export function watchTables(database: Database, now: Date): Promise<void> {
+  return keepFindings(database, 'stale', async (on) => {
+    const tables = await select<{ table: string; limit: string; fed_at: Date | null; updated_at: Date }>(
+      on,
+      `SELECT 'silver.' || name AS table, spec ->> 'stale_after' AS limit, updated_at,
+         (SELECT published_at FROM cupel.publication_log WHERE node = 'silver.' || name AND new_loads <> '{}'
+            AND NOT EXISTS (SELECT FROM cupel.runs WHERE runs.id = run_id AND rollback_of IS NOT NULL)
+          ORDER BY id DESC LIMIT 1) AS fed_at
+       FROM cupel.definitions WHERE kind = 'table' AND spec ->> 'stale_after' IS NOT NULL`,
+    );
+    return tables.flatMap(({ table, limit, fed_at, updated_at }): Overdue[] => {
+      if (now.getTime() - (fed_at ?? updated_at).getTime() <= millisecondsOf(limit)) return [];
+      const since = (fed_at ?? updated_at).toISOString();
+      const message = `${table} is stale: no new load has been published since ${since}, and its stale_after is ${limit}.`;
+      return [{ table_name: table, since, message, event: { type: 'table.stale', data: { table, since, message } } }];
+    });
+  });
+}
+
+/** Keeps a finding for each schedule that is not paused, and yet has started no run since a tick that is well past. */
+export function watchSchedules(database: Database, now: Date): Promise<void> {
+  return keepFindings(database, 'stopped', async (on) => {
+    const schedules = await select<{ schedule: string; spec: ScheduleSpec; active_at: Date }>(
+      on,
+      `SELECT name AS schedule, spec, greatest(updated_at,
+         (SELECT max(changed_at) FROM audit.changes WHERE (kind, name, action) = ('schedule', definitions.name, 'resume')),
+         (SELECT started_at FROM cupel.intervals JOIN cupel.runs ON runs.id = run_id
+          WHERE intervals.schedule = name AND backfill_id IS NULL AND started_at IS NOT NULL
+          ORDER BY intervals.id DESC LIMIT 1)) AS active_at
+       FROM cupel.definitions WHERE kind = 'schedule' AND name NOT IN (SELECT name FROM cupel.schedule_states WHERE paused)`,
+    );
+    return schedules.flatMap(({ schedule, spec, active_at }): Overdue[] => {
+      const calendar = new Calendar(spec);
+      const until = calendar.horizon(new Date(now.getTime() - GRACE_MS));
+      const [earliest] = calendar.start ? first(calendar.between(calendar.start, until), 1) : [];
+      if (calendar.start && !earliest) return [];
+      const [missed] = earliest && earliest.end > active_at ? [earliest] : first(calendar.following(active_at, until), 1);
+      if (!missed) return [];
+      const since = missed.end.toISOString();
+      const message = `The schedule ${schedule} was due at ${since} and has started no run. See whether a worker is up, and whether its last run is stuck.`;
+      const event: Event = { type: 'schedule.stopped', data: { schedule, since, message } };
+      return [{ table_name: `schedule.${schedule}`, since, message, event }];
+    });
+  });
+}
+
+/** Makes a monitor's findings those that hold now, and raises an event for each that is new. */
+function keepFindings(database: Database, rule: string, find: (on: Queryable) => Promise<Overdue[]>): Promise<void> {
+  return database.locked([`monitor:${rule}`], (session) =>
+    transaction(session, async () => {
+      const overdue = await find(session);
+      const added = await select<{ table_name: string }>(
+        session,
+        `WITH found AS (
+           SELECT *, md5(table_name || since)::uuid AS digest FROM jsonb_to_recordset($2) AS given(table_name text, since text, message text)
+         ), over AS (
+           DELETE FROM audit.anomalies WHERE monitor AND rule = $1 AND digest NOT IN (SELECT digest FROM found)
+         )
+         INSERT INTO audit.anomalies (monitor, rule, table_name, value, message, digest, record)
+         SELECT true, $1, table_name, since, message, digest, '{}' FROM found
+         WHERE digest NOT IN (SELECT digest FROM audit.anomalies WHERE monitor AND rule = $1) RETURNING table_name`,
+        [rule, JSON.stringify(overdue)],
+      );
+      const isNew = ({ table_name }: Overdue): boolean => added.some((row) => row.table_name === table_name);
+      await raiseEvents(
+        session,
+        overdue.filter(isNew).map(({ event }) => event),
+      );
+    }),
+  );
+}

@@ -1,0 +1,62 @@
+import { type Session, transaction } from '../../platform/connection.ts';
+import { OUTLIER } from '../../warehouse/monitors/outliers.ts';
+import { forgetLoads } from '../../warehouse/retention/bronze.ts';
+import { IS_REHEARSAL } from '../schemas.ts';
+
+const BACKFILLS = `
+  DELETE FROM cupel.backfills WHERE created_at < $1 AND NOT EXISTS (
+    SELECT FROM cupel.intervals LEFT JOIN cupel.runs ON runs.id = run_id
+    WHERE backfill_id = backfills.id AND (finished_at < $1) IS NOT TRUE)`;
+
+// Steps and intervals go with their run. The time that the runs covered is merged into a few spans, or a schedule
+// would show it as missing.
+const RUNS = `
+  WITH needed AS (
+    SELECT run_id FROM cupel.publications UNION SELECT run_id FROM cupel.environments
+    UNION SELECT run_id FROM cupel.releases WHERE before IS NOT NULL
+    UNION SELECT run_id FROM cupel.intervals WHERE backfill_id IS NOT NULL
+    UNION (SELECT DISTINCT ON (schedule) run_id FROM cupel.intervals WHERE backfill_id IS NULL AND run_id IS NOT NULL ORDER BY schedule, id DESC)
+    UNION (SELECT id FROM cupel.runs ORDER BY number DESC LIMIT 1)
+  ), gone AS (
+    DELETE FROM cupel.runs WHERE finished_at < $1 AND NOT EXISTS (SELECT FROM needed WHERE run_id = runs.id) RETURNING *
+  ), earlier AS (
+    DELETE FROM cupel.done_spans RETURNING schedule, request, interval_start, interval_end
+  ), done AS (
+    SELECT schedule, request - '{interval,force,full_refresh,dry_run}'::text[] AS request, interval_start, interval_end FROM gone
+    WHERE status = 'succeeded' AND interval_start IS NOT NULL AND NOT ${IS_REHEARSAL}
+    UNION ALL TABLE earlier
+  )
+  INSERT INTO cupel.done_spans (schedule, request, interval_start, interval_end)
+  SELECT schedule, request, lower(span), upper(span)
+  FROM (SELECT schedule, request, unnest(range_agg(tstzrange(interval_start, interval_end))) AS span FROM done GROUP BY 1, 2) merged`;
+
+// Of the old entries, these still answer something: how each node then stood, when it was last fed, and which run
+// first published a load that has rows left.
+const PUBLICATION_LOG = `
+  WITH old AS (SELECT id, node, shape IS NOT NULL AS has_shape, new_loads FROM cupel.publication_log WHERE published_at < $1),
+    needed AS (
+      SELECT unnest(ARRAY[max(id), max(id) FILTER (WHERE has_shape), max(id) FILTER (WHERE new_loads <> '{}')]) AS id FROM old GROUP BY node
+      UNION SELECT min(old.id) FROM old, unnest(new_loads) load_id JOIN audit.loads ON loads.id = load_id
+        WHERE rows_kept IS DISTINCT FROM 0 GROUP BY node, load_id)
+  DELETE FROM cupel.publication_log entry WHERE published_at < $1 AND NOT EXISTS (SELECT FROM needed WHERE needed.id = entry.id)
+    AND NOT EXISTS (SELECT FROM cupel.runs WHERE runs.id = run_id)`;
+
+const OF_NO_RUN = 'NOT EXISTS (SELECT FROM cupel.runs WHERE runs.id = run_id)';
+
+/** Forgets what happened before `cutoff`, but for what still describes the published tables. */
+export async function expireRecords(session: Session, cutoff: Date): Promise<void> {
+  const statements = [
+    BACKFILLS,
+    RUNS,
+    PUBLICATION_LOG,
+    `DELETE FROM audit.checks WHERE checked_at < $1 AND ${OF_NO_RUN}`,
+    `DELETE FROM audit.drift WHERE found_at < $1 AND ${OF_NO_RUN}`,
+    `DELETE FROM audit.anomalies WHERE found_at < $1 AND monitor AND load_id IS NOT NULL AND rule <> '${OUTLIER}'`,
+    `DELETE FROM audit.alerts WHERE raised_at < $1 AND status <> 'waiting'`,
+  ];
+  await transaction(session, async () => {
+    for (const statement of statements) await session.query(statement, [cutoff]);
+    await session.query(`DELETE FROM cupel.lineage_exports WHERE ${OF_NO_RUN}`);
+    await forgetLoads(session, cutoff);
+  });
+}

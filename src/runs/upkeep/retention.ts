@@ -1,0 +1,67 @@
+import { readSnapshot } from '../../definitions/snapshot.ts';
+import { unique } from '../../platform/collections.ts';
+import type { Database } from '../../platform/database.ts';
+import { landingLock } from '../../warehouse/bronze/loads.ts';
+import { bronzeTable } from '../../warehouse/bronze/streams.ts';
+import { publishLock, readPublications } from '../../warehouse/publications.ts';
+import { type BronzeCutoffs, type Expiring, expireLoads, findExpiring } from '../../warehouse/retention/bronze.ts';
+import { expireUndo } from '../../warehouse/retention/undo.ts';
+import { vacuum } from '../../warehouse/retention/vacuum.ts';
+import { isRehearsal, type RunRequest } from '../schemas.ts';
+import type { Service } from '../service.ts';
+import { expireRecords } from './records.ts';
+
+const HOUR_MS = 3_600_000;
+const CHORE = { name: 'retention' };
+/** How soon what was busy is tried again. */
+const AGAIN_MS = 5 * 60_000;
+
+/** Removes what has expired, unless some process has done so within the hour or is at it now. It waits for no run. */
+export async function applyRetention(service: Service, now: Date): Promise<void> {
+  const { database, config, queues, logger } = service;
+  const ago = (days: number): Date => new Date(now.getTime() - days * 24 * HOUR_MS);
+  await database.ifUnlocked([CHORE.name], async (session) => {
+    const { done_at } = await database.catalog.chore.findUniqueOrThrow({ where: CHORE });
+    if (now.getTime() - done_at.getTime() < HOUR_MS) return;
+    // Noted first, so that a pass which fails is not repeated at every look.
+    await database.catalog.chore.update({ where: CHORE, data: { done_at: now } });
+
+    const { undo, bronze, uploads, audit } = config.keepDays;
+    let isComplete = await expireUndo(database, ago(undo));
+    const cutoffs = { bronze: ago(bronze), uploads: ago(uploads) };
+    const streams = await findExpiring(session, cutoffs);
+    for (const stream of streams) {
+      try {
+        if (!(await expireStream(database, stream, cutoffs))) isComplete = false;
+      } catch (error) {
+        logger.warn({ err: error }, `The old loads of ${bronzeTable(stream)} could not be removed`);
+      }
+    }
+    await expireRecords(session, ago(audit));
+    await queues.expireJobs();
+    await vacuum(session, streams.map(bronzeTable));
+    if (isComplete) return;
+    const earlier = new Date(now.getTime() - HOUR_MS + AGAIN_MS);
+    await database.catalog.chore.update({ where: CHORE, data: { done_at: earlier } });
+  });
+}
+
+/** Returns false if the stream was in use. */
+async function expireStream(database: Database, stream: Expiring, cutoffs: BronzeCutoffs): Promise<boolean> {
+  const bronze = bronzeTable(stream);
+  const { graph } = await readSnapshot(database.catalog);
+  const published = [...(await readPublications(database.pool)).values()];
+  const readers = unique([
+    ...[...graph.nodes.values()].filter((node) => node.layer === 'silver' && bronzeTable(node.stream) === bronze).map(({ id }) => id),
+    ...published.filter(({ shape }) => shape.stream === bronze).map(({ node }) => node),
+  ]);
+  let isDone = false;
+  await database.ifUnlocked([landingLock(stream.source), ...readers.map(publishLock)], async (session) => {
+    // A rehearsal builds from loads that are not current, and between its stages it holds no lock.
+    const running = await database.catalog.run.findMany({ where: { finished_at: null, status: 'running' } });
+    if (running.some(({ request }) => isRehearsal(request as RunRequest))) return;
+    for (const { ids } of await findExpiring(session, cutoffs, stream)) await expireLoads(session, bronze, ids);
+    isDone = true;
+  });
+  return isDone;
+}

@@ -1,0 +1,91 @@
+import { type Queryable, select, type Session, transaction } from '../../platform/connection.ts';
+import { literal, relation } from '../../sql/quote.ts';
+import { LOADS_REMEMBERED } from '../monitors/loads.ts';
+import { readPublications } from '../publications.ts';
+
+/** A stream with loads that have been out of use for long enough. */
+export interface Expiring {
+  source: string;
+  name: string;
+  table: string;
+  ids: number[];
+}
+
+export interface BronzeCutoffs {
+  bronze: Date;
+  uploads: Date;
+}
+
+/**
+ * Never among them: what is current, published or discarded; what a rollback would bring back; the version that would
+ * stand in for a current one; and a stream's last load, by which its source knows that it once had files.
+ */
+export function findExpiring(on: Queryable, cutoffs: BronzeCutoffs, only?: Expiring): Promise<Expiring[]> {
+  return select<Expiring>(
+    on,
+    `WITH loads AS (
+       SELECT id, source, stream, file, status, sequence, needed_at, rows_kept FROM audit.loads
+       WHERE ($3::text IS NULL OR (source, stream) = ($3, $4)) AND rows_kept IS DISTINCT FROM 0
+     ), needed AS (
+       SELECT unnest(loads) AS id FROM cupel.publications
+       UNION SELECT jsonb_array_elements_text(before -> 'loads')::integer FROM cupel.releases JOIN cupel.publications USING (node, run_id)
+       UNION SELECT (array_agg(id ORDER BY sequence DESC, id DESC) FILTER (WHERE status = 'superseded'))[1]
+         FROM loads GROUP BY source, stream, file HAVING bool_or(status = 'current')
+       UNION SELECT max(id) FROM loads WHERE status <> 'expired' GROUP BY source, stream
+     )
+     SELECT loads.source, stream AS name, table_name AS table, array_agg(id) AS ids
+     FROM loads JOIN cupel.streams ON (streams.source, streams.name) = (loads.source, stream)
+     LEFT JOIN cupel.definitions ON (kind, definitions.name) = ('source', loads.source)
+     WHERE status NOT IN ('current', 'discarded') AND NOT EXISTS (SELECT FROM needed WHERE needed.id = loads.id)
+       AND needed_at < CASE WHEN coalesce(spec ->> 'kind', 'upload') = 'upload' THEN $2::timestamptz ELSE $1 END
+     GROUP BY 1, 2, 3`,
+    [cutoffs.bronze, cutoffs.uploads, only?.source, only?.name],
+  );
+}
+
+/**
+ * Deletes the loads' rows, but for those that a published row names as its origin, or would after a rollback. Keeping
+ * whole loads for them would keep nearly every version of a file that changes a little each day. `session` holds the
+ * source's landing lock, and the publish locks of the tables built from `bronze`.
+ */
+export async function expireLoads(session: Session, bronze: string, ids: number[]): Promise<void> {
+  const origins = [...(await readPublications(session)).values()]
+    .filter(({ shape }) => shape.stream === bronze)
+    .flatMap(({ node, version }) => [
+      `SELECT _load_id, _line FROM ${relation(node)}`,
+      `SELECT (_old)._load_id, (_old)._line FROM (SELECT image::${relation(node)} AS _old FROM cupel.row_changes
+       WHERE node = ${literal(node)} AND version = ${BigInt(version)} AND change <> 'insert' OFFSET 0) _logged`,
+    ]);
+  const named = ['SELECT 0 AS _load_id, 0 AS _line WHERE false', ...origins].join(' UNION ALL ');
+  await transaction(session, async () => {
+    // Bronze may have no statistics, and a nested loop over it would never end.
+    await session.query('SET LOCAL enable_nestloop = off');
+    await session.query(
+      `WITH _named AS (SELECT DISTINCT * FROM (${named}) _origins WHERE _load_id = ANY($1)),
+         _gone AS (DELETE FROM ${relation(bronze)} _row WHERE _load_id = ANY($1)
+                   AND NOT EXISTS (SELECT FROM _named WHERE _named._load_id = _row._load_id AND _named._line = _row._line))
+       UPDATE audit.loads SET status = 'expired', needed_at = now(), rows_kept = kept.amount
+       FROM (SELECT id, count(_line) AS amount FROM unnest($1::integer[]) id LEFT JOIN _named ON _load_id = id GROUP BY 1) kept
+       WHERE loads.id = kept.id`,
+      [ids],
+    );
+  });
+}
+
+/** Forgets the quarantine of loads that expired long ago, and then the loads themselves, if nothing goes by them. */
+export async function forgetLoads(on: Queryable, cutoff: Date): Promise<void> {
+  await on.query(
+    `DELETE FROM audit.quarantine USING audit.loads WHERE loads.id = load_id AND status = 'expired' AND found_at < $1`,
+    [cutoff],
+  );
+  // A file's first load gives its later versions their place among the others, and the monitors need the latest few.
+  await on.query(
+    `DELETE FROM audit.loads WHERE status = 'expired' AND rows_kept = 0 AND needed_at < $1 AND id IN (
+       SELECT id FROM (
+         SELECT id, id = min(id) OVER versions AND bool_or(status <> 'expired') OVER versions AS gives_place,
+           row_number() OVER (PARTITION BY source, stream ORDER BY id DESC) AS age
+         FROM audit.loads WINDOW versions AS (PARTITION BY source, stream, file)) ranked
+       WHERE NOT gives_place AND age > $2)`,
+    [cutoff, LOADS_REMEMBERED],
+  );
+}
