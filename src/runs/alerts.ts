@@ -30,8 +30,11 @@ export function startAlerts(service: Service): void {
     unsubscribe();
     const timer = setTimeout(() => closing.abort(), Math.min(graceMs, LAST_CHANCE_MS));
     await loop.stop();
-    await look().catch(warn);
-    await Promise.all(sending.values());
+    // Twice, since a sender that was just finishing may have missed the last alert.
+    for (let round = 0; round < 2; round++) {
+      await look().catch(warn);
+      await Promise.all(sending.values());
+    }
     clearTimeout(timer);
   });
 }

@@ -1,4 +1,4 @@
-import { countMagnitudes } from '../monitors/magnitudes.ts';
+import { countMagnitudes, countStyledMagnitudes } from '../monitors/magnitudes.ts';
 import { observe, type Profile } from '../values/profile.ts';
 import { type Batch, ROW_PREFIX, viewOf } from './row-encoder.ts';
 
@@ -24,22 +24,34 @@ export function profileBatch({ rows, count }: Batch, profiles: Profile[]): void 
     }
   }
 
-  const out = viewOf(cells);
   for (const [column, profile] of profiles.entries()) {
     profile.empty = (profile.empty ?? 0) + empty[column]!;
-    // One bad cell makes a column text to the profile, but not to a table in which it is already a number.
-    countMagnitudes((profile.magnitudes ??= {}), rows, view, starts.subarray(column * count, (column + 1) * count));
-    if (profile.fits.length === 0) continue;
-    let end = 0;
-    cells[end++] = 0;
-    for (let row = 0; row < count; row++) {
-      let from = starts[column * count + row]! + 4;
-      const to = from + view.getInt32(from - 4);
-      if (to < from) continue;
-      for (; from + 4 <= to; from += 4, end += 4) out.setInt32(end, view.getInt32(from, true), true);
-      for (; from < to; from++) cells[end++] = rows[from]!;
-      cells[end++] = 0;
+    const own = starts.subarray(column * count, (column + 1) * count);
+    const text = profile.fits.length > 0 ? joinCells(rows, view, own) : '';
+    observe(profile, text);
+    const { fits } = profile;
+    // Bad cells make a column text to the profile, but not to a table in which it is already a number.
+    if (fits.length === 0 || fits.includes('decimal')) {
+      countMagnitudes((profile.magnitudes ??= {}), rows, view, own);
+    } else if (fits.includes('point_numeric') || fits.includes('comma_numeric')) {
+      profile.mark = fits.includes('point_numeric') ? '.' : ',';
+      countStyledMagnitudes((profile.magnitudes ??= {}), text, profile.mark);
     }
-    observe(profile, cells.toString('utf8', 0, end));
   }
+}
+
+/** The cells that are not NULL, as `observe` takes them. */
+function joinCells(rows: Buffer, view: DataView, own: Int32Array): string {
+  const out = viewOf(cells);
+  let end = 0;
+  cells[end++] = 0;
+  for (let row = 0; row < own.length; row++) {
+    let from = own[row]! + 4;
+    const to = from + view.getInt32(from - 4);
+    if (to < from) continue;
+    for (; from + 4 <= to; from += 4, end += 4) out.setInt32(end, view.getInt32(from, true), true);
+    for (; from < to; from++) cells[end++] = rows[from]!;
+    cells[end++] = 0;
+  }
+  return cells.toString('utf8', 0, end);
 }

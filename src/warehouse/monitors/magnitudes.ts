@@ -5,11 +5,13 @@ export type Magnitudes = Record<number, number>;
 
 /** Beyond 1e±60, sizes are not told apart. */
 const LAST_STEP = 120;
-/** A column of dates or ids is given up after so many more of them than numbers, in each batch. */
+/** A column of codes is given up after so many more of them than numbers, in each batch. */
 const PATIENCE = 16;
 const [MINUS, POINT, ZERO, THREE, NINE] = [0x2d, 0x2e, 0x30, 0x33, 0x39];
 /** Set in any of four letters, and in no digit, sign or point. */
 const LETTER_BITS = 0x40_40_40_40;
+/** All but digits, the decimal mark and an exponent. */
+const DECORATION = { '.': new RegExp('[^\0\\d.e-]|(?<!\\de)-|e(?![-+\\d])', 'g'), ',': new RegExp('[^\0\\d,]', 'g') };
 
 const FEWEST_ORDINARY = 10;
 const LARGEST_ABSURD_SHARE = 0.2;
@@ -45,12 +47,34 @@ export function countMagnitudes(magnitudes: Magnitudes, rows: Buffer, view: Data
       const size = Math.abs(Number(rows.toString('latin1', from, to)));
       if (Number.isNaN(size)) patience--;
       if (!(size > 0)) continue;
-      const [digits, exponent = LAST_STEP] = size.toExponential().split('e');
-      step = 2 * Number(exponent) + Number(Number(digits) >= 3);
+      step = stepOf(size);
     }
     patience++;
-    counts[Math.min(Math.max(step, -LAST_STEP), LAST_STEP) + LAST_STEP]!++;
+    tally(step);
   }
+  addCounts(magnitudes);
+}
+
+/** The same for numbers with separators or units, given as `\0cell\0cell\0`. */
+export function countStyledMagnitudes(magnitudes: Magnitudes, cells: string, mark: '.' | ','): void {
+  counts.fill(0);
+  for (const cell of cells.replace(DECORATION[mark], '').replaceAll(',', '.').split('\0')) {
+    const size = Number(cell);
+    if (size > 0) tally(stepOf(size));
+  }
+  addCounts(magnitudes);
+}
+
+function stepOf(size: number): number {
+  const [digits, exponent = LAST_STEP] = size.toExponential().split('e');
+  return 2 * Number(exponent) + Number(Number(digits) >= 3);
+}
+
+function tally(step: number): void {
+  counts[Math.min(Math.max(step, -LAST_STEP), LAST_STEP) + LAST_STEP]!++;
+}
+
+function addCounts(magnitudes: Magnitudes): void {
   for (let index = 0; index < counts.length; index++) {
     if (counts[index]! > 0) magnitudes[index - LAST_STEP] = (magnitudes[index - LAST_STEP] ?? 0) + counts[index]!;
   }

@@ -3,9 +3,12 @@ import { ident, literal, relation, textRecord } from '../../sql/quote.ts';
 import type { BuildContext } from '../candidate.ts';
 import type { SilverColumn } from '../silver/columns.ts';
 import type { Staged } from '../silver/stage.ts';
-import { findAbsurd, sizeOf } from './magnitudes.ts';
+import { isNumberType } from '../values/formats.ts';
+import type { Profile } from '../values/profile.ts';
+import { findAbsurd, type Magnitudes, sizeOf } from './magnitudes.ts';
 
 export const OUTLIER = 'outlier';
+const PERCENT_STEPS = -4;
 const LISTED_PER_COLUMN = 100;
 
 /** Notes the values that lie absurdly far from the rest of their column. Rows are read only if landing saw such a value. */
@@ -19,10 +22,10 @@ export async function monitorOutliers(
   const suspects = columns
     .filter((column) => isMeasure(node, column))
     .flatMap(({ name, supplies }) => {
-      const absurd = findAbsurd(supplies.map(({ column }) => column.magnitudes ?? {}));
+      const absurd = findAbsurd(supplies.map(({ column }) => magnitudesOf(column)));
       const isThere = supplies.some(
         ({ load, column }) =>
-          absurd && built.has(load.id) && Object.keys(column.magnitudes ?? {}).some((step) => Number(step) >= absurd.from),
+          absurd && built.has(load.id) && Object.keys(magnitudesOf(column)).some((step) => Number(step) >= absurd.from),
       );
       if (!absurd || !isThere) return [];
       const bound = sizeOf(absurd.ordinaryUpTo + 1).toLocaleString('en-US', { maximumSignificantDigits: 1 });
@@ -50,8 +53,16 @@ export async function monitorOutliers(
   );
 }
 
+/** Of the values as they are read. If landing took the other decimal mark, its counts say nothing. */
+function magnitudesOf({ magnitudes = {}, mark, fits, reading }: Profile): Magnitudes {
+  const isWhole = fits.includes('whole_numeric');
+  if (!isWhole && (reading?.notation === '1.234,56') !== (mark === ',')) return {};
+  const shift = reading?.unit === '%' ? PERCENT_STEPS : 0;
+  return Object.fromEntries(Object.entries(magnitudes).map(([step, amount]) => [Number(step) + shift, amount]));
+}
+
 /** A key's size means nothing, a `range` says what is absurd, and after `using` the values are not those that landed. */
 function isMeasure({ key, rules }: TableNode, { name, type = '', spec }: SilverColumn): boolean {
   const isId = key.includes(name) || rules.some((rule) => rule.test === 'reference' && rule.columns.includes(name));
-  return /^(integer|bigint|numeric)/.test(type) && !isId && !spec?.using && !spec?.range && !spec?.accepted;
+  return isNumberType(type) && !isId && !spec?.using && !spec?.range && !spec?.accepted;
 }

@@ -17,6 +17,8 @@ export interface Profile {
   empty?: number;
   markers?: number;
   magnitudes?: Magnitudes;
+  /** The decimal mark that `magnitudes` went by, once a number was not plain. */
+  mark?: '.' | ',';
   /** A few cells that fit no format. They make it text, but the rest still shows how to read it as a declared type. */
   strays?: { count: number; first: string };
   /** The currencies and percent signs on its numbers, and '' for those without one. */
@@ -66,7 +68,11 @@ export function observe(profile: Profile, cells: string): void {
   }
   if (profile.filled && fitting(profile.fits, cells).length === profile.fits.length) return noteUnits(profile, cells);
 
-  let values = cells.replace(PADDED, '\0').replace(PADDED, '\0').replace(NON_VALUE, '');
+  const dropMarker = (): string => {
+    profile.markers = (profile.markers ?? 0) + 1;
+    return '';
+  };
+  let values = cells.replace(PADDED, '\0').replace(PADDED, '\0').replace(NON_VALUE, dropMarker);
   profile.untidy ||= values.length < cells.length;
   if (values.length <= 1) return;
   let fits = fitting(profile.fits, values);
