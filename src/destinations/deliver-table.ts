@@ -71,12 +71,12 @@ export async function deliverTable(
         },
       });
       await transaction(lock, async () => {
- await lock.query(
-        'UPDATE cupel.deliveries SET node = $2, version = $3, note = NULL, delivered_at = now() WHERE address = $1',
-        [address, node, receipt.version],
-      );
- await onDone(lock, receipt);
-});
+        await lock.query(
+          'UPDATE cupel.deliveries SET node = $2, version = $3, note = NULL, delivered_at = now() WHERE address = $1',
+          [address, node, receipt.version],
+        );
+        await onDone(lock, receipt);
+      });
       return receipt;
     },
     signal,

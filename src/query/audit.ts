@@ -18,7 +18,9 @@ const Id = Type.Integer();
 const RunId = Type.String({ format: 'uuid' });
 const TableName = Type.String({ description: 'With its schema, such as silver.orders.' });
 const Blocked = Type.Boolean({ description: 'Found by a run that did not publish.' });
-const LoadStatus = Type.Enum(['pending', 'current', 'superseded', 'removed', 'discarded', 'expired'], { type: 'string' });
+const LoadStatus = Type.Enum(['pending', 'current', 'superseded', 'removed', 'discarded', 'expired'], {
+  type: 'string',
+});
 const CheckStatus = Type.Enum(['passed', 'flagged', 'failed', 'overridden'], { type: 'string' });
 const AlertStatus = Type.Enum(['waiting', 'sent', 'failed'], { type: 'string' });
 const Monitor = Type.Boolean({ description: 'A monitor’s warning, not a broken rule.' });
@@ -84,9 +86,20 @@ export const AUDIT_TABLES = {
         run_id: Nullable(RunId),
         found_at: Instant,
       },
-      { title: 'Anomaly', description: 'The published rows that break a rule, once for each rule, and the monitors’ warnings.' },
+      {
+        title: 'Anomaly',
+        description: 'The published rows that break a rule, once for each rule, and the monitors’ warnings.',
+      },
     ),
-    filters: { table_name: TableName, rule: Text, column_name: Text, load_id: Whole, monitor: Monitor, blocked: Blocked, run_id: RunId },
+    filters: {
+      table_name: TableName,
+      rule: Text,
+      column_name: Text,
+      load_id: Whole,
+      monitor: Monitor,
+      blocked: Blocked,
+      run_id: RunId,
+    },
   },
   checks: {
     row: Closed(

@@ -146,7 +146,12 @@ async function confirmTurn(on: Queryable, { id, attempt }: { id: string; attempt
 }
 
 /** Returns false if the run had already ended, or has gone to a later attempt. */
-export async function endRun(on: Queryable, id: string, { status, error, events = [] }: Ending, attempt?: number): Promise<boolean> {
+export async function endRun(
+  on: Queryable,
+  id: string,
+  { status, error, events = [] }: Ending,
+  attempt?: number,
+): Promise<boolean> {
   const ownEvent = { type: `run.${status}`, data: { run_id: id, error } } as Event;
   const ended = await select<{ schedule: string | null }>(
     on,

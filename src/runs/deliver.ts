@@ -49,7 +49,8 @@ export async function deliver(attempt: Attempt, refined: Ending): Promise<Ending
           signal,
           reload: route.isOwn && (request.full_refresh ?? false),
           onStart: () => steps.set(step, {}),
-          onDone: (session, { rows }) => raiseEvents(session, [{ type: 'delivery.succeeded', data: { ...facts, rows: rows.out } }]),
+          onDone: (session, { rows }) =>
+            raiseEvents(session, [{ type: 'delivery.succeeded', data: { ...facts, rows: rows.out } }]),
         },
       );
       if (typeof outcome === 'string') {

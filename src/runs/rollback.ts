@@ -131,7 +131,8 @@ async function planRollback(database: Database, on: Queryable, target: string): 
     const current = publications.get(node);
     if (!current || !graph.nodes.has(node)) refuse(`${node} has been removed since.`);
     if (latest !== target) refuse(`${node} has been published again since, by the run ${latest}.`);
-    if (expired) refuse(`What it replaced in ${node} is no longer kept. CUPEL_KEEP_UNDO_DAYS says for how long that is.`);
+    if (expired)
+      refuse(`What it replaced in ${node} is no longer kept. CUPEL_KEEP_UNDO_DAYS says for how long that is.`);
     if (!before)
       refuse(
         `It published ${node} for the first time, so there is nothing to go back to. To remove that, delete it with drop=true.`,

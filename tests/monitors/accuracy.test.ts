@@ -129,14 +129,22 @@ it.skipIf(!hasReference)('on the real Olist data', { timeout: 240_000 }, async (
      FROM silver.orders GROUP BY 1 ORDER BY 1`,
   );
   const unusualDays = judged(days)
-    .filter(({ point, history }) => volumeBreak(history.map(([, rows]) => rows), point[1]) !== undefined)
+    .filter(
+      ({ point, history }) =>
+        volumeBreak(
+          history.map(([, rows]) => rows),
+          point[1],
+        ) !== undefined,
+    )
     .map(({ point: [day, rows], history }) => `${day}: ${history.at(-1)[1]} to ${rows}`);
   expect({
     warnings,
     numbers: [numbers.length, hundredfold.length],
     volume: String(volumeCounts([days.map(([, rows]) => rows)])),
     unusualDays,
-    nullRate: String(rateCounts([2, 3, 4].map((at) => days.map((day) => ({ rows: day[1], rate: 1 - day[at] / day[1] }))))),
+    nullRate: String(
+      rateCounts([2, 3, 4].map((at) => days.map((day) => ({ rows: day[1], rate: 1 - day[at] / day[1] })))),
+    ),
   }).toMatchInlineSnapshot(`
     {
       "nullRate": "1881,0,833,1736",

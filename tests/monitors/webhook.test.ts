@@ -20,7 +20,12 @@ const tryHook = (cupel) => cupel.client.POST('/v1/destinations/{name}/test', { p
 describe('a webhook', () => {
   it('signs as the example of Standard Webhooks does', () => {
     expect(
-      signatureOf('whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw', 'msg_p5jXN8AQM9LWM0D4loKWxJek', '1614265330', '{"test": 2432232314}'),
+      signatureOf(
+        'whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw',
+        'msg_p5jXN8AQM9LWM0D4loKWxJek',
+        '1614265330',
+        '{"test": 2432232314}',
+      ),
     ).toBe('v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE=');
   });
 
@@ -44,7 +49,9 @@ describe('a webhook', () => {
     expect(events[3].text).toContain('&lt;!channel&gt;');
     for (const { headers, body } of receiver.requests) {
       const signed = `${headers['webhook-id']}.${headers['webhook-timestamp']}.${body}`;
-      expect(headers['webhook-signature']).toBe(`v1,${createHmac('sha256', 'hush-hush').update(signed).digest('base64')}`);
+      expect(headers['webhook-signature']).toBe(
+        `v1,${createHmac('sha256', 'hush-hush').update(signed).digest('base64')}`,
+      );
     }
     expect(JSON.stringify((await cupel.client.GET('/v1/destinations')).data)).not.toMatch(/hush|127\.0/);
   });
@@ -61,7 +68,8 @@ describe('a webhook', () => {
     const receiver = await startReceiver([503]);
     const cupel = await shop(FILES, hook(receiver, 'events: [run.succeeded]'));
     startAlerts(cupel.service);
-    const failed = () => eventually(() => cupel.value(`SELECT error FROM audit.alerts WHERE status = 'waiting' AND error IS NOT NULL`));
+    const failed = () =>
+      eventually(() => cupel.value(`SELECT error FROM audit.alerts WHERE status = 'waiting' AND error IS NOT NULL`));
     await cupel.succeeds();
     expect(await failed()).toMatch(/answered 503/);
     await cupel.succeeds();
@@ -116,7 +124,10 @@ describe('a webhook', () => {
   it('is served before `cupel run` ends, which also watches tables and applies retention', async () => {
     const [receiver, box] = [await startReceiver(), await sandbox()];
     const table = 'tables: { a: { from: shop.a, stale_after: 0s } }\n';
-    box.write({ ...FILES, 'cupel.yaml': `project: shop\n${SHOP}${table}${hook(receiver, 'events: [run.succeeded, table.stale]')}` });
+    box.write({
+      ...FILES,
+      'cupel.yaml': `project: shop\n${SHOP}${table}${hook(receiver, 'events: [run.succeeded, table.stale]')}`,
+    });
     await box.rows(`UPDATE cupel.chores SET done_at = '2020-01-01'`);
     expect(await cli(['run', box.folder, '--json'], { DATABASE_URL: box.url })).toMatchObject({ code: 0, stderr: '' });
     expect(receiver.requests.map(({ event }) => event.type)).toEqual(['run.succeeded', 'table.stale']);

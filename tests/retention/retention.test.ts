@@ -43,7 +43,9 @@ describe('retention', () => {
 
     await expire(cupel, 100);
     expect(await loads(cupel)).toEqual(['expired', 'expired', 'superseded', 'current']);
-    expect(String(await cupel.rows('SELECT _load_id, id FROM bronze.shop_a WHERE _load_id < 3 ORDER BY 1'))).toBe('1,1,2,2');
+    expect(String(await cupel.rows('SELECT _load_id, id FROM bronze.shop_a WHERE _load_id < 3 ORDER BY 1'))).toBe(
+      '1,1,2,2',
+    );
     expect(await answers()).toEqual(before);
     expect(worked(await cupel.succeeds())).toEqual([]);
     expect((await cupel.succeeds({ full_refresh: true })).steps.at(-1).rows).toMatchObject({ out: 3, updated: 0 });
@@ -76,7 +78,9 @@ describe('retention', () => {
     const releases = await cupel.rows('SELECT run_id, rows FROM cupel.releases ORDER BY 1');
     await expire(cupel, 8);
     expect((await rollBack(cupel, last)).error.detail).toMatch(/no longer kept.*CUPEL_KEEP_UNDO_DAYS/);
-    expect(await cupel.rows('SELECT 1 FROM cupel.row_changes UNION ALL SELECT 1 FROM cupel.replaced_findings')).toEqual([]);
+    expect(await cupel.rows('SELECT 1 FROM cupel.row_changes UNION ALL SELECT 1 FROM cupel.replaced_findings')).toEqual(
+      [],
+    );
     expect(await cupel.rows('SELECT run_id, rows FROM cupel.releases ORDER BY 1')).toEqual(releases);
     expect((await rollBack(cupel, await publish(cupel, [7, 6]))).data.status).toBe('succeeded');
     expect(await cupel.rows('SELECT n FROM silver.a')).toEqual([[6], [6]]);
@@ -116,10 +120,17 @@ describe('retention', () => {
   });
 
   it('forgets old runs and backfills, but not that their intervals are done', async () => {
-    const cupel = await shop({ 'a.csv': 'n\n1\n' }, 'schedules: { daily: { cron: "@daily", start: 2026-01-01, end: 2026-01-05, catchup: false } }');
+    const cupel = await shop(
+      { 'a.csv': 'n\n1\n' },
+      'schedules: { daily: { cron: "@daily", start: 2026-01-01, end: 2026-01-05, catchup: false } }',
+    );
     await cupel.client.POST('/v1/backfills', { body: { schedule: 'daily', start: '2026-01-01', end: '2026-01-03' } });
     const statuses = async () =>
-      String((await cupel.client.GET('/v1/schedules/{name}/intervals', { params: { path: { name: 'daily' } } })).data.items.map(({ status }) => status));
+      String(
+        (
+          await cupel.client.GET('/v1/schedules/{name}/intervals', { params: { path: { name: 'daily' } } })
+        ).data.items.map(({ status }) => status),
+      );
     await eventually(async () => {
       await advanceSchedules(cupel.service, new Date());
       return (await statuses()) === 'done,done,missing,done';
@@ -130,14 +141,17 @@ describe('retention', () => {
     expect(await cupel.value('SELECT count(*)::int FROM cupel.runs')).toBe(4);
     await expire(cupel, 91);
     await expire(cupel, 92);
-    expect(await cupel.rows('SELECT count(*)::int FROM cupel.runs UNION ALL SELECT count(*)::int FROM cupel.backfills')).toEqual([[2], [0]]);
+    expect(
+      await cupel.rows('SELECT count(*)::int FROM cupel.runs UNION ALL SELECT count(*)::int FROM cupel.backfills'),
+    ).toEqual([[2], [0]]);
     expect(await statuses()).toBe('done,done,missing,done');
   });
 
   it('makes disk use level off over many runs', { timeout: 240_000 }, async () => {
     const cupel = await shop({}, KEYED);
     const tables = `SELECT oid::regclass FROM pg_class WHERE relkind = 'r' AND relnamespace::regnamespace::text IN ('bronze', 'silver', 'audit', 'cupel')`;
-    const size = async () => Number(await cupel.value(`SELECT sum(pg_total_relation_size(oid)) FROM (${tables}) tables`));
+    const size = async () =>
+      Number(await cupel.value(`SELECT sum(pg_total_relation_size(oid)) FROM (${tables}) tables`));
     const records = () =>
       cupel.rows(
         ['cupel.runs', 'cupel.steps', 'audit.checks', 'cupel.row_changes', 'cupel.publication_log']
@@ -145,7 +159,8 @@ describe('retention', () => {
           .join(' UNION ALL '),
       );
     // Each version changes another eighth of the rows, so that eight loads are always named as origins.
-    const version = (round) => csv('id,n,pad', 4000, (id) => `${id},${2 * Math.floor((round + id) / 8)},${'x'.repeat(200)}`);
+    const version = (round) =>
+      csv('id,n,pad', 4000, (id) => `${id},${2 * Math.floor((round + id) / 8)},${'x'.repeat(200)}`);
     const marks = [];
     for (let round = 1; round <= 36; round++) {
       cupel.write({ 'a.csv': version(round) });

@@ -54,7 +54,8 @@ export function watchSchedules(database: Database, now: Date): Promise<void> {
       const until = calendar.horizon(new Date(now.getTime() - GRACE_MS));
       const [earliest] = calendar.start ? first(calendar.between(calendar.start, until), 1) : [];
       if (calendar.start && !earliest) return [];
-      const [missed] = earliest && earliest.end > active_at ? [earliest] : first(calendar.following(active_at, until), 1);
+      const [missed] =
+        earliest && earliest.end > active_at ? [earliest] : first(calendar.following(active_at, until), 1);
       if (!missed) return [];
       const since = missed.end.toISOString();
       const message = `The schedule ${schedule} was due at ${since} and has started no run. See whether a worker is up, and whether its last run is stuck.`;

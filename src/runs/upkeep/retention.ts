@@ -52,7 +52,9 @@ async function expireStream(database: Database, stream: Expiring, cutoffs: Bronz
   const { graph } = await readSnapshot(database.catalog);
   const published = [...(await readPublications(database.pool)).values()];
   const readers = unique([
-    ...[...graph.nodes.values()].filter((node) => node.layer === 'silver' && bronzeTable(node.stream) === bronze).map(({ id }) => id),
+    ...[...graph.nodes.values()]
+      .filter((node) => node.layer === 'silver' && bronzeTable(node.stream) === bronze)
+      .map(({ id }) => id),
     ...published.filter(({ shape }) => shape.stream === bronze).map(({ node }) => node),
   ]);
   let isDone = false;

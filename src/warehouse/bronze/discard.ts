@@ -15,7 +15,10 @@ export async function setDiscarded(database: Database, id: number, discarded: bo
     settleLoads(session, load.source, { present: [] }, async () => {
       const expired = await select(session, `SELECT FROM audit.loads WHERE id = $1 AND status = 'expired'`, [id]);
       if (expired.length > 0)
-        throw new CupelError('load_expired', `The rows of load ${id} are no longer kept. To have them back, load its file again.`);
+        throw new CupelError(
+          'load_expired',
+          `The rows of load ${id} are no longer kept. To have them back, load its file again.`,
+        );
       const { rowCount } = await session.query(
         `UPDATE audit.loads SET status = $2, held = false, verdict = coalesce($3, verdict) WHERE id = $1 AND status = ANY($4)`,
         discarded

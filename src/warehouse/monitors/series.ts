@@ -23,7 +23,9 @@ export function rateBreak(history: number[], rate: number, rows: number): number
   // On this scale, chance moves a rate near 0% as far as one near 50%.
   const scaled = (share: number): number => Math.asin(Math.sqrt(share));
   const chance = 1 / (2 * Math.sqrt(rows));
-  return breaks(history.map(scaled), scaled(rate), chance, LEAST_RATE_CHANGE) ? median(history.slice(-WEEK)) : undefined;
+  return breaks(history.map(scaled), scaled(rate), chance, LEAST_RATE_CHANGE)
+    ? median(history.slice(-WEEK))
+    : undefined;
 }
 
 /**
