@@ -7,10 +7,11 @@ import { afterTest, eventually } from '../support/sandbox.ts';
 /** A webhook's other end. It answers with each of `statuses` in turn, and then with 200. */
 export async function startReceiver(statuses: number[] = []) {
   const requests: { url: string; headers: IncomingHttpHeaders; body: string; event: any }[] = [];
-  const server = createServer(async (request, response) => {
-    const body = await text(request);
+  const server = createServer((request, response) => {
+    void text(request).then((body) => {
     requests.push({ url: request.url!, headers: request.headers, body, event: JSON.parse(body) });
     response.writeHead(statuses.shift() ?? 200, { location: '/elsewhere' }).end();
+});
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   afterTest(() => server.close().closeAllConnections());

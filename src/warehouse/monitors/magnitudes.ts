@@ -11,7 +11,7 @@ const [MINUS, POINT, ZERO, THREE, NINE] = [0x2d, 0x2e, 0x30, 0x33, 0x39];
 /** Set in any of four letters, and in no digit, sign or point. */
 const LETTER_BITS = 0x40_40_40_40;
 /** All but digits, the decimal mark and an exponent. */
-const DECORATION = { '.': new RegExp('[^\0\\d.e-]|(?<!\\de)-|e(?![-+\\d])', 'g'), ',': new RegExp('[^\0\\d,]', 'g') };
+const DECORATION = { '.': /[^\d.e-]|(?<!\de)-|e(?![-+\d])/g, ',': /[^\d,]/g };
 
 const FEWEST_ORDINARY = 10;
 const LARGEST_ABSURD_SHARE = 0.2;
@@ -58,8 +58,8 @@ export function countMagnitudes(magnitudes: Magnitudes, rows: Buffer, view: Data
 /** The same for numbers with separators or units, given as `\0cell\0cell\0`. */
 export function countStyledMagnitudes(magnitudes: Magnitudes, cells: string, mark: '.' | ','): void {
   counts.fill(0);
-  for (const cell of cells.replace(DECORATION[mark], '').replaceAll(',', '.').split('\0')) {
-    const size = Number(cell);
+  for (const cell of cells.split('\0')) {
+    const size = Number(cell.replace(DECORATION[mark], '').replace(',', '.'));
     if (size > 0) tally(stepOf(size));
   }
   addCounts(magnitudes);
