@@ -9,9 +9,9 @@ export async function startReceiver(statuses: number[] = []) {
   const requests: { url: string; headers: IncomingHttpHeaders; body: string; event: any }[] = [];
   const server = createServer((request, response) => {
     void text(request).then((body) => {
-    requests.push({ url: request.url!, headers: request.headers, body, event: JSON.parse(body) });
-    response.writeHead(statuses.shift() ?? 200, { location: '/elsewhere' }).end();
-});
+      requests.push({ url: request.url!, headers: request.headers, body, event: JSON.parse(body) });
+      response.writeHead(statuses.shift() ?? 200, { location: '/elsewhere' }).end();
+    });
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   afterTest(() => server.close().closeAllConnections());

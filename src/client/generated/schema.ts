@@ -833,7 +833,7 @@ export interface paths {
             cookie?: never;
         };
         /**
-         * The published rows that break a rule, once for each rule.
+         * The published rows that break a rule, once for each rule, and the monitors’ warnings.
          * @description Needs a key with `audit and data`.
          */
         get: operations["listAnomalies"];
@@ -897,6 +897,26 @@ export interface paths {
          * @description Needs a key with `audit`.
          */
         get: operations["listChanges"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/audit/alerts": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Each event for each webhook, and whether it has arrived.
+         * @description Needs a key with `audit and data`.
+         */
+        get: operations["listAlerts"];
         put?: never;
         post?: never;
         delete?: never;
@@ -1489,7 +1509,7 @@ export interface components {
             title: string;
             status: number;
             /** @enum {string} */
-            code: "invalid_request" | "too_costly" | "unauthorized" | "forbidden" | "path_not_allowed" | "address_not_allowed" | "not_found" | "already_exists" | "owned_by_project" | "in_use" | "run_finished" | "rollback_refused" | "idempotency_conflict" | "stale_cursor" | "too_large" | "unsupported_media_type" | "invalid_definition" | "path_not_found" | "unreadable_file" | "secret_unavailable" | "source_refused" | "host_key_unknown" | "destination_refused" | "undeliverable" | "sql_error" | "check_failed" | "shape_conflict" | "cancelled" | "rate_limited" | "invalid_setting" | "internal" | "source_unavailable" | "destination_unavailable" | "file_changed" | "table_busy" | "run_lost" | "database_unavailable" | "readers_busy" | "query_timeout";
+            code: "invalid_request" | "too_costly" | "unauthorized" | "forbidden" | "path_not_allowed" | "address_not_allowed" | "not_found" | "already_exists" | "owned_by_project" | "in_use" | "run_finished" | "rollback_refused" | "load_expired" | "idempotency_conflict" | "stale_cursor" | "too_large" | "unsupported_media_type" | "invalid_definition" | "path_not_found" | "unreadable_file" | "secret_unavailable" | "source_refused" | "host_key_unknown" | "destination_refused" | "undeliverable" | "sql_error" | "check_failed" | "shape_conflict" | "cancelled" | "rate_limited" | "invalid_setting" | "internal" | "source_unavailable" | "destination_unavailable" | "file_changed" | "table_busy" | "run_lost" | "database_unavailable" | "readers_busy" | "query_timeout";
             detail: string;
             errors?: {
                 path: string;
@@ -2226,6 +2246,10 @@ export interface components {
             columns?: {
                 [key: string]: components["schemas"]["ColumnSpec"];
             };
+            /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. Warn when no new load has been published for so long. */
+            stale_after?: string;
+            /** @description Whether to warn of unusual volumes, null rates and values. By default true. */
+            monitors?: boolean;
             on_drift?: {
                 /** @enum {string} */
                 added?: "accept" | "ignore" | "block";
@@ -2271,6 +2295,10 @@ export interface components {
             columns?: {
                 [key: string]: components["schemas"]["ColumnSpec"];
             };
+            /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. Warn when no new load has been published for so long. */
+            stale_after?: string;
+            /** @description Whether to warn of unusual volumes, null rates and values. By default true. */
+            monitors?: boolean;
             on_drift?: {
                 /** @enum {string} */
                 added?: "accept" | "ignore" | "block";
@@ -2316,6 +2344,10 @@ export interface components {
             columns?: {
                 [key: string]: components["schemas"]["ColumnSpec"];
             };
+            /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. Warn when no new load has been published for so long. */
+            stale_after?: string;
+            /** @description Whether to warn of unusual volumes, null rates and values. By default true. */
+            monitors?: boolean;
             on_drift?: {
                 /** @enum {string} */
                 added?: "accept" | "ignore" | "block";
@@ -2510,6 +2542,29 @@ export interface components {
             endpoint?: string;
         };
         /**
+         * WebhookDestinationState
+         * @description Posts events as JSON, with a `text` that Slack can show.
+         */
+        WebhookDestinationState: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name: string;
+            project: string | null;
+            /** @constant */
+            kind: "webhook";
+            /**
+             * Format: password
+             * @description Where events are posted. It is kept as a secret, since for Slack and its like it is one. Best given as ${secret:NAME}.
+             */
+            url: string;
+            /**
+             * Format: password
+             * @description Signs each request, as Standard Webhooks does. Best given as ${secret:NAME}.
+             */
+            secret?: string;
+            /** @description By default, those that mean trouble. */
+            events?: ("run.succeeded" | "run.blocked" | "run.failed" | "run.cancelled" | "load.published" | "delivery.succeeded" | "delivery.failed" | "anomaly.found" | "rule.broken" | "table.stale" | "schedule.stopped")[];
+        };
+        /**
          * SnowflakeDestinationCreation
          * @description Keeps tables in Snowflake equal to silver or gold tables.
          */
@@ -2565,6 +2620,28 @@ export interface components {
             endpoint?: string;
         };
         /**
+         * WebhookDestinationCreation
+         * @description Posts events as JSON, with a `text` that Slack can show.
+         */
+        WebhookDestinationCreation: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name: string;
+            /** @constant */
+            kind: "webhook";
+            /**
+             * Format: password
+             * @description Where events are posted. It is kept as a secret, since for Slack and its like it is one. Best given as ${secret:NAME}.
+             */
+            url: string;
+            /**
+             * Format: password
+             * @description Signs each request, as Standard Webhooks does. Best given as ${secret:NAME}.
+             */
+            secret?: string;
+            /** @description By default, those that mean trouble. */
+            events?: ("run.succeeded" | "run.blocked" | "run.failed" | "run.cancelled" | "load.published" | "delivery.succeeded" | "delivery.failed" | "anomaly.found" | "rule.broken" | "table.stale" | "schedule.stopped")[];
+        };
+        /**
          * SnowflakeDestinationReplacement
          * @description Keeps tables in Snowflake equal to silver or gold tables.
          */
@@ -2618,6 +2695,28 @@ export interface components {
             timeout_seconds?: number;
             /** @description Overrides the address that follows from `account`, as for a private link. */
             endpoint?: string;
+        };
+        /**
+         * WebhookDestinationReplacement
+         * @description Posts events as JSON, with a `text` that Slack can show.
+         */
+        WebhookDestinationReplacement: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name?: string;
+            /** @constant */
+            kind: "webhook";
+            /**
+             * Format: password
+             * @description Where events are posted. It is kept as a secret, since for Slack and its like it is one. Best given as ${secret:NAME}.
+             */
+            url: string;
+            /**
+             * Format: password
+             * @description Signs each request, as Standard Webhooks does. Best given as ${secret:NAME}.
+             */
+            secret?: string;
+            /** @description By default, those that mean trouble. */
+            events?: ("run.succeeded" | "run.blocked" | "run.failed" | "run.cancelled" | "load.published" | "delivery.succeeded" | "delivery.failed" | "anomaly.found" | "rule.broken" | "table.stale" | "schedule.stopped")[];
         };
         /**
          * ScheduleState
@@ -3021,6 +3120,10 @@ export interface components {
             columns?: {
                 [key: string]: components["schemas"]["ColumnSpec"];
             };
+            /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. Warn when no new load has been published for so long. */
+            stale_after?: string;
+            /** @description Whether to warn of unusual volumes, null rates and values. By default true. */
+            monitors?: boolean;
             on_drift?: {
                 /** @enum {string} */
                 added?: "accept" | "ignore" | "block";
@@ -3120,6 +3223,26 @@ export interface components {
             endpoint?: string;
         };
         /**
+         * WebhookDestination
+         * @description Posts events as JSON, with a `text` that Slack can show.
+         */
+        WebhookDestination: {
+            /** @constant */
+            kind: "webhook";
+            /**
+             * Format: password
+             * @description Where events are posted. It is kept as a secret, since for Slack and its like it is one. Best given as ${secret:NAME}.
+             */
+            url: string;
+            /**
+             * Format: password
+             * @description Signs each request, as Standard Webhooks does. Best given as ${secret:NAME}.
+             */
+            secret?: string;
+            /** @description By default, those that mean trouble. */
+            events?: ("run.succeeded" | "run.blocked" | "run.failed" | "run.cancelled" | "load.published" | "delivery.succeeded" | "delivery.failed" | "anomaly.found" | "rule.broken" | "table.stale" | "schedule.stopped")[];
+        };
+        /**
          * ScheduleSpec
          * @description When to run, and for which intervals.
          */
@@ -3153,7 +3276,7 @@ export interface components {
                 [key: string]: components["schemas"]["ModelSpec"];
             };
             destinations?: {
-                [key: string]: components["schemas"]["SnowflakeDestinationSpec"];
+                [key: string]: components["schemas"]["SnowflakeDestinationSpec"] | components["schemas"]["WebhookDestination"];
             };
             schedules?: {
                 [key: string]: components["schemas"]["ScheduleSpec"];
@@ -3374,7 +3497,7 @@ export interface components {
             sha256: string;
             bytes: number;
             /** @enum {string} */
-            status: "pending" | "current" | "superseded" | "removed" | "discarded";
+            status: "pending" | "current" | "superseded" | "removed" | "discarded" | "expired";
             /** @description Whether the published tables were built from it. */
             published: boolean;
             rows_read: number;
@@ -3413,7 +3536,7 @@ export interface components {
         };
         /**
          * Anomaly
-         * @description The published rows that break a rule, once for each rule.
+         * @description The published rows that break a rule, once for each rule, and the monitors’ warnings.
          */
         Anomaly: {
             id: number;
@@ -3428,10 +3551,12 @@ export interface components {
             load_id: number | null;
             file: string | null;
             line: number | null;
+            /** @description A monitor’s warning, not a broken rule. */
+            monitor: boolean;
+            message: string | null;
             /** @description Found by a run that did not publish. */
             blocked: boolean;
-            /** Format: uuid */
-            run_id: string;
+            run_id: string | null;
             /** Format: date-time */
             found_at: string;
         };
@@ -3486,6 +3611,24 @@ export interface components {
             after: unknown;
             /** Format: date-time */
             changed_at: string;
+        };
+        /**
+         * Alert
+         * @description Each event for each webhook, and whether it has arrived.
+         */
+        Alert: {
+            id: number;
+            /** Format: uuid */
+            event_id: string;
+            destination: string;
+            type: string;
+            data: unknown;
+            /** @enum {string} */
+            status: "waiting" | "sent" | "failed";
+            attempts: number;
+            error: string | null;
+            /** Format: date-time */
+            raised_at: string;
         };
         /** LineageNode */
         LineageNode: {
@@ -4366,7 +4509,7 @@ export interface operations {
                 };
                 content: {
                     "application/json": {
-                        items: components["schemas"]["SnowflakeDestinationState"][];
+                        items: (components["schemas"]["SnowflakeDestinationState"] | components["schemas"]["WebhookDestinationState"])[];
                         next_cursor: string | null;
                     };
                 };
@@ -4404,7 +4547,7 @@ export interface operations {
                  *       "deliver": {}
                  *     }
                  */
-                "application/json": components["schemas"]["SnowflakeDestinationCreation"];
+                "application/json": components["schemas"]["SnowflakeDestinationCreation"] | components["schemas"]["WebhookDestinationCreation"];
             };
         };
         responses: {
@@ -4414,7 +4557,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["SnowflakeDestinationState"];
+                    "application/json": components["schemas"]["SnowflakeDestinationState"] | components["schemas"]["WebhookDestinationState"];
                 };
             };
             /** @description An error. */
@@ -4449,7 +4592,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["SnowflakeDestinationState"];
+                    "application/json": components["schemas"]["SnowflakeDestinationState"] | components["schemas"]["WebhookDestinationState"];
                 };
             };
             /** @description An error. */
@@ -4490,7 +4633,7 @@ export interface operations {
                  *       "deliver": {}
                  *     }
                  */
-                "application/json": components["schemas"]["SnowflakeDestinationReplacement"];
+                "application/json": components["schemas"]["SnowflakeDestinationReplacement"] | components["schemas"]["WebhookDestinationReplacement"];
             };
         };
         responses: {
@@ -4500,7 +4643,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["SnowflakeDestinationState"];
+                    "application/json": components["schemas"]["SnowflakeDestinationState"] | components["schemas"]["WebhookDestinationState"];
                 };
             };
             /** @description Default Response */
@@ -4509,7 +4652,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["SnowflakeDestinationState"];
+                    "application/json": components["schemas"]["SnowflakeDestinationState"] | components["schemas"]["WebhookDestinationState"];
                 };
             };
             /** @description An error. */
@@ -5814,7 +5957,7 @@ export interface operations {
                 source?: string;
                 stream?: string;
                 file?: string;
-                status?: "pending" | "current" | "superseded" | "removed" | "discarded";
+                status?: "pending" | "current" | "superseded" | "removed" | "discarded" | "expired";
                 run_id?: string;
                 /** @description 100 by default. */
                 limit?: number;
@@ -5903,6 +6046,8 @@ export interface operations {
                 rule?: string;
                 column_name?: string;
                 load_id?: number;
+                /** @description A monitor’s warning, not a broken rule. */
+                monitor?: boolean;
                 /** @description Found by a run that did not publish. */
                 blocked?: boolean;
                 run_id?: string;
@@ -6051,6 +6196,46 @@ export interface operations {
                 content: {
                     "application/json": {
                         items: components["schemas"]["Change"][];
+                        next_cursor: string | null;
+                    };
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listAlerts: {
+        parameters: {
+            query?: {
+                destination?: string;
+                type?: string;
+                status?: "waiting" | "sent" | "failed";
+                /** @description 100 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: components["schemas"]["Alert"][];
                         next_cursor: string | null;
                     };
                 };

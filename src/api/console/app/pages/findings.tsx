@@ -94,7 +94,14 @@ export function FindingsPage({ kind, query }: { kind: keyof typeof KINDS } & Pic
               {
                 title: 'Found',
                 look: 'prose',
-                cell: (anomaly) => <Suspect anomaly={anomaly} tableKey={keyOf(tables.get(anomaly.table_name))} />,
+                cell: (anomaly) => (
+                  <>
+                    {anomaly.message}
+                    {(!anomaly.monitor || anomaly.line !== null) && (
+                      <Suspect anomaly={anomaly} tableKey={keyOf(tables.get(anomaly.table_name))} />
+                    )}
+                  </>
+                ),
               },
             ])}
           />
