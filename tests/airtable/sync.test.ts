@@ -153,6 +153,18 @@ describe('with a webhook', () => {
       ]);
   });
 
+  it('makes no hook and moves no cursor in a dry run', async () => {
+    const { base, table, ids, sync, cell } = await oneTable(150);
+    await sync({ dry_run: true });
+    expect(base.hooks).toEqual([]);
+    await sync();
+    base.update(table, ids[0], { Name: 'edited' });
+    await sync({ dry_run: true });
+    expect(await cell(ids[0])).toBe('n0');
+    await sync();
+    expect(await cell(ids[0])).toBe('edited');
+  });
+
   it('removes its hook with the source, and when the base changes', async () => {
     const { base, sync, fails, define, remove } = await oneTable(1);
     await sync();
