@@ -1,10 +1,11 @@
 import { execFileSync } from 'node:child_process';
 import path from 'node:path';
 import { beforeAll, describe, expect, it } from 'vitest';
+import { startScheduler } from '../../src/runs/schedules/scheduler.ts';
 import { hasBrowser, launchBrowser } from '../support/browser.ts';
 import { shop, SHOP, startCupel } from '../support/cupel.ts';
 import { KEY, ROOT } from '../support/process.ts';
-import { afterFile, csv } from '../support/sandbox.ts';
+import { afterFile, afterTest, csv } from '../support/sandbox.ts';
 import { openConsole, rowsOf, soon, tabAndEnter, visit } from './support.ts';
 
 const ORDERS = `
@@ -133,6 +134,7 @@ describe.skipIf(!hasBrowser)('the console, on a published warehouse', () => {
     await cupel.client.DELETE('/v1/keys/{name}', { params: { path: { name: 'viewer' } } });
     await visit(page, 'runs');
     await page.getByLabel('API key').waitFor();
+    expect(await page.evaluate('sessionStorage.length')).toBe(0);
   });
 
   it('says what is wrong with a link that leads nowhere', async () => {
@@ -149,6 +151,7 @@ describe.skipIf(!hasBrowser)('the console, on a published warehouse', () => {
     }
     await visit(page, 'constructor');
     await title(page).toBe('There is no such page');
+    expect(await page.getByRole('alert').count()).toBe(0);
   });
 });
 
@@ -182,7 +185,7 @@ describe.skipIf(!hasBrowser)('the console', () => {
     cupel.write({ 'orders.csv': orders(200, '201,Lyon,-5.00\n') });
     await cupel.blocks();
     const page = await openConsole(browser, cupel.address, 'runs/latest');
-    const check = page.getByRole('region', { name: 'negative failed on silver.orders' });
+    const check = page.getByRole('region', { name: 'The check negative failed on silver.orders' });
     expect(await check.innerText()).toContain('Mend the data or change the rule, then run again.');
     expect((await rowsOf(page, 'Sample rows of negative'))[0]).toEqual(
       expect.arrayContaining([expect.stringMatching(/^orders\.csv, line\s202$/), 'Lyon', '-5.00']),
@@ -279,7 +282,7 @@ tables: { notes: { from: shop.notes, key: id, rules: { first: { when: id = 1, th
   it('shows a schedule’s latest intervals, runs a missing one, and pauses it', async () => {
     const cupel = await shop(
       { 'a.csv': 'id\n1\n' },
-      'schedules: { daily: { cron: "0 0 * * *", start: 2020-01-01, end: 2021-01-01 } }',
+      'schedules: { daily: { cron: "0 0 * * *", start: 2020-01-01, end: 2021-01-01, catchup: false } }',
     );
     await cupel.succeeds({ interval: { start: '2020-12-20T00:00:00Z', end: '2020-12-31T00:00:00Z' } });
     const page = await openConsole(browser, cupel.address, 'schedules');
@@ -290,8 +293,8 @@ tables: { notes: { from: shop.notes, key: id, rules: { first: { when: id = 1, th
     expect(await rowsOf(page, 'Intervals')).toHaveLength(120);
 
     await button(page, 'Run it').first().click();
-    await status(page).toBe('succeeded');
-    await page.goBack();
+    await soon(latest).toContain('queued');
+    afterTest(startScheduler(cupel.service));
     await soon(latest).toContain('done');
     await button(page, 'Pause').click();
     await button(page, 'Resume').waitFor();

@@ -120,7 +120,8 @@ function Sequels({ run, action }: ActionProps): JSX.Element | null {
           action={action}
           work={() => startRun({ ...again, force: true })}
         >
-          The default gates are overridden for every table of the run, and that is recorded. Your own rules still hold.
+          The default gates are overridden for every table of the run, and that is recorded. What a rollback holds back
+          is published again. Your own rules still hold.
         </ConfirmedButton>
       )}
       <ActionButton label="Run again" action={action} work={() => startRun(again)} isPrimary />

@@ -52,6 +52,7 @@ export function RunsPage({ query }: Pick<Route, 'query'>): JSX.Element {
           key={status}
           label="Runs"
           columns={COLUMNS}
+          identify={({ id }) => id}
           empty={
             status ? `No run has the status ${status}.` : 'Nothing has run yet. Press “Run now” to build the warehouse.'
           }

@@ -7,7 +7,6 @@ import { Card, Figures, Heading, Loaded, Problem } from '../parts/layout.tsx';
 import { RunLink, Status } from '../parts/values.tsx';
 import { type Action, REFRESH_MS, useAction, useRemote } from '../remote.ts';
 import { href } from '../route.ts';
-import { startRun } from '../runs.ts';
 
 type Schedule = Schemas['ScheduleState'];
 type Interval = Schemas['IntervalState'];
@@ -69,7 +68,7 @@ interface IntervalsProps {
 }
 
 function Intervals({ schedule, intervals, action }: IntervalsProps & { action: Action }): JSX.Element {
-  const { sources, select, timezone = 'UTC' } = schedule;
+  const { name, timezone = 'UTC' } = schedule;
   const total = (...statuses: Interval['status'][]): string =>
     number(intervals.filter(({ status }) => statuses.includes(status)).length);
   return (
@@ -91,6 +90,7 @@ function Intervals({ schedule, intervals, action }: IntervalsProps & { action: A
         <Grid
           label="Intervals"
           rows={intervals.toReversed()}
+          identify={({ start }) => start}
           empty="No interval has ended yet."
           columns={[
             { title: 'From', cell: ({ start }) => moment(start, timezone) },
@@ -108,7 +108,7 @@ function Intervals({ schedule, intervals, action }: IntervalsProps & { action: A
                     <ActionButton
                       label="Run it"
                       action={action}
-                      work={() => startRun({ sources, select, interval: { start, end } })}
+                      work={() => answer(api().POST('/v1/backfills', { body: { schedule: name, start, end } }))}
                     />
                   )}
                 </div>

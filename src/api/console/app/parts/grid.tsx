@@ -15,9 +15,17 @@ interface GridProps<Row> {
   columns: Column<Row>[];
   /** What to say instead, if there are no rows. */
   empty?: string;
+  /** For a list that refreshes itself, so that the focus stays with its row. */
+  identify?: (row: Row) => string;
 }
 
-export function Grid<Row>({ label, columns, rows, empty }: GridProps<Row> & { rows: Row[] }): JSX.Element | null {
+export function Grid<Row>({
+  label,
+  columns,
+  rows,
+  empty,
+  identify,
+}: GridProps<Row> & { rows: Row[] }): JSX.Element | null {
   if (rows.length === 0) return empty ? <Empty>{empty}</Empty> : null;
   return (
     <div class="scroller" role="group" aria-label={label} tabIndex={0}>
@@ -32,8 +40,8 @@ export function Grid<Row>({ label, columns, rows, empty }: GridProps<Row> & { ro
           </tr>
         </thead>
         <tbody>
-          {rows.map((row) => (
-            <tr>
+          {rows.map((row, index) => (
+            <tr key={identify?.(row) ?? index}>
               {columns.map(({ cell, look }) => (
                 <td class={look}>{cell(row)}</td>
               ))}

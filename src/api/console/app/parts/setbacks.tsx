@@ -57,7 +57,7 @@ function FailedCheck({ check, run }: { check: Schemas['Check']; run: Run }): JSX
   const keepsRows = samples.length > 0 && !isRehearsal(run);
   return (
     <Card
-      title={`${name} failed on ${table_name}`}
+      title={`The check ${name} failed on ${table_name}`}
       aside={failing_rows !== null && count(failing_rows, 'row')}
       isAlarming
     >
