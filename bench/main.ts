@@ -3,6 +3,7 @@ import { availableParallelism } from 'node:os';
 import { parseArgs } from 'node:util';
 import { airtable } from './airtable.ts';
 import { graphql } from './graphql.ts';
+import { formats } from './formats.ts';
 import { type Bench, withBench } from './harness.ts';
 import { burst } from './burst.ts';
 import { merge } from './merge.ts';
@@ -10,7 +11,7 @@ import { olist } from './olist.ts';
 import { snowflake } from './snowflake.ts';
 import { mongodb, sftp } from './sources.ts';
 
-const SUITES: Record<string, (bench: Bench) => Promise<void>> = {
+const SUITES: Record<string, (bench: Bench) => Promise<void>> = { formats,
   olist,
   merge,
   burst,

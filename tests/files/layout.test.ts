@@ -17,6 +17,7 @@ describe('delimited text', () => {
     ['a title', `Sales report\n${CLEAN}`, { header_row: 2 }],
     ['a padded title and an empty row', `Sales,,\n,,\n${CLEAN}`, { header_row: 3 }],
     ['a title with a comma', `Sales, January\n${CLEAN.replaceAll(',', ';')}`, { delimiter: ';', header_row: 2 }],
+    ['a title with quotes', `"Best" sellers\n${CLEAN}`, { header_row: 2 }],
     ['export details', `Exported:,2026-01-05\nBy:,Ana\n\n${CLEAN}`, { header_row: 4 }],
     ['comments', `# Exported: 2026-01-05\n# Source: shop\n${CLEAN}`, { header_row: 3 }],
     ['groups above the header', `Details,,Values\n${CLEAN}`, { header_row: 2 }],
@@ -92,6 +93,9 @@ describe('delimited text', () => {
 
   it.each([
     ['a.xls', Buffer.from('d0cf11e0a1b11ae1', 'hex'), /old \.xls workbook/],
+    ['a.csv', 'Staff\nname,city\nAna,Lima\n', /Line 1 has one field.*`header_row`.*`delimiter`/],
+    ['a.csv', 'Staff\nname;city\nAna;Lima\n', /Line 1 has one field/],
+    ['a.csv', 'id,"city\n1,Lima\n2,Oslo\n', /header has a quote/],
     ['a.csv', '<!DOCTYPE html>\n<html>', /holds HTML/],
     ['a.csv', `${Array.from({ length: 1501 }, (_cell, n) => `c${n}`).join()}\n`, /more than 1500 columns/],
     ['a.csv', `a,b\n1,${'x'.repeat(17 << 20)}\n`, /Line 2 is longer than 16 MB/],

@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { FORMATS } from '../../src/warehouse/values/formats.ts';
 import { fromColumns, read, sharedSources } from '../support/files.ts';
 
 const source = sharedSources();
@@ -65,6 +66,20 @@ describe('values', () => {
       expect([types[name], values.flat()], name).toEqual([type, Object.values(cells)]);
     }
     expect(await files.rows(`SELECT * FROM silver.@_a WHERE _flags <> '{}'`)).toEqual([]);
+  });
+
+  it('that fit a format also fit its outline and all that it implies', () => {
+    const cells = [
+      ...Object.values(columnsOf([])).flat(),
+      ...'0|-7|1234567890123|.05|-.5|0.5|1e+5|1.5e5|0,05|1,234|1.234|12,34,567|TRUE|2026-01-05 10:00|1/5/26 9:30 am|5-Jan-26'.split('|'),
+      ...['Z', ' UTC', '+02', ' -0300'].map((offset) => `2026-01-05T10:00:00.5${offset}`),
+    ];
+    const fits = (pattern: string) => cells.filter((cell) => new RegExp(`^(?:${pattern})$`).test(cell));
+    for (const { name, pattern, outline, implies = [] } of FORMATS) {
+      const wider = FORMATS.filter((other) => implies.includes(other.name)).map((other) => other.pattern);
+      expect(fits(pattern), name).not.toEqual([]);
+      for (const other of [...wider, outline ?? pattern]) expect(fits(other), name).toEqual(expect.arrayContaining(fits(pattern)));
+    }
   });
 
   it('are read the same when the detected types and formats are declared', async () => {

@@ -11,7 +11,7 @@ import { bronzeTable, openStreams } from '../../warehouse/bronze/streams.ts';
 import { LATER_IS_LOADED, laterLoads } from '../intervals.ts';
 import type { Extraction, SourceContext, StreamResult } from '../source.ts';
 import { type Part, partReader, settingsFor } from './parts.ts';
-import { withdrawReplacedParts } from './replaced.ts';
+import { replacedBy, withdraw } from './replaced.ts';
 import { type FileStore, identifying, sha256Of, type StoredFile } from './store.ts';
 import { type FileSpec, settingsOf, type Streams, withStreams } from './streams.ts';
 
@@ -70,6 +70,7 @@ async function extractStreams(
       ),
   );
 
+  const isReplaced = replacedBy([...files.values()].flat());
   await settleLoads(
     session,
     source.name,
@@ -77,7 +78,7 @@ async function extractStreams(
       present: visit.present,
       modeOf: (stream) => modeOf(source.spec, stream),
       // Under replace, a dated folder takes the place of all earlier ones.
-      covers: (load) => isCovered(load) || (dated !== undefined && modeOf(source.spec, load.stream) === 'replace'),
+      covers: (load) => !isReplaced(load) && (isCovered(load) || (dated !== undefined && modeOf(source.spec, load.stream) === 'replace')),
     },
     async () => {
       for (const { id, from, to } of visit.moves) {
@@ -94,7 +95,7 @@ async function extractStreams(
           after: { file: to },
         });
       }
-      await withdrawReplacedParts(session, source.name, [...files.values()].flat());
+      if ([...loads.values()].flat().some(isReplaced)) await withdraw(session, source.name, isReplaced);
     },
   );
 }

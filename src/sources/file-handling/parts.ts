@@ -22,6 +22,11 @@ export function wholeFile(file: StoredFile): Part {
   return { ...file, container: file.path, name, stem: stemOf(name) };
 }
 
+/** Whether it is a sheet or a zipped file. */
+export function isInner({ sheet, path, container }: Part): boolean {
+  return sheet !== undefined || path !== container;
+}
+
 export function isZip({ name }: Part): boolean {
   return /\.zip(\.gz)?$/i.test(name);
 }

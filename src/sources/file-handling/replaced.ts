@@ -1,17 +1,21 @@
 import type { Queryable } from '../../platform/connection.ts';
-import type { Part } from './parts.ts';
+import { type LoadState, loadStates } from '../../warehouse/bronze/loads.ts';
+import { isInner, type Part } from './parts.ts';
+
+const CONTAINER = /^.*?\.(?:zip|xls[xm])(?:\.gz)?(?=\/|$)/i;
 
 /**
- * Withdraws the loads of sheets and zipped files that the new version of their file no longer has. Unlike a file that
+ * Picks the loads of sheets and zipped files that the new version of their file no longer has. Unlike a file that
  * leaves its folder, they were corrected away, so their rows go in every mode.
  */
-export async function withdrawReplacedParts(on: Queryable, source: string, parts: Part[]): Promise<void> {
-  const containers = parts.filter(({ sheet, path, container }) => sheet !== undefined || path !== container);
-  if (containers.length === 0) return;
-  await on.query(
-    `UPDATE audit.loads SET status = 'removed'
-     WHERE source = $1 AND status IN ('current', 'superseded') AND file <> ALL($2)
-       AND substring(file FROM '(?i)^(.*?\\.(?:zip|xls[xm])(?:\\.gz)?)(?:/|$)') = ANY($3)`,
-    [source, parts.map(({ path }) => path), containers.map(({ container }) => container)],
-  );
+export function replacedBy(parts: Part[]): (load: LoadState) => boolean {
+  const containers = new Set(parts.filter(isInner).map(({ container }) => container));
+  const paths = new Set(parts.map(({ path }) => path));
+  return ({ file }) => containers.has(CONTAINER.exec(file)?.[0] ?? '') && !paths.has(file);
+}
+
+export async function withdraw(on: Queryable, source: string, isReplaced: (load: LoadState) => boolean): Promise<void> {
+  const ids = (await loadStates(on, source)).filter(isReplaced).map(({ id }) => id);
+  if (ids.length > 0)
+    await on.query(`UPDATE audit.loads SET status = 'removed' WHERE id = ANY($1) AND status IN ('current', 'superseded')`, [ids]);
 }

@@ -10,7 +10,7 @@ import { streamScope } from '../../warehouse/bronze/streams.ts';
 import { dataAmong } from '../formats/read-file.ts';
 import { pickSettings, type ReadSettings, readSettings } from '../formats/settings.ts';
 import type { SourceContext } from '../source.ts';
-import { isWorkbook, isZip, type Part, Unpacker, wholeFile } from './parts.ts';
+import { isInner, isWorkbook, isZip, type Part, Unpacker, wholeFile } from './parts.ts';
 import type { StoredFile } from './store.ts';
 
 const FileStream = Closed(
@@ -131,7 +131,7 @@ async function earlierStreams(
   { database, source }: SourceContext<FileSpec>,
   parts: Part[],
 ): Promise<Map<Part, string>> {
-  const inner = parts.filter(({ sheet, path, container }) => sheet !== undefined || path !== container);
+  const inner = parts.filter(isInner);
   if (inner.length === 0) return new Map();
   const loads = await select<{ stream: string; file: string; sheet: string | null }>(
     database.pool,

@@ -7,8 +7,8 @@ import { land } from '../../warehouse/bronze/land.ts';
 import { landingLock, type LoadState, loadStates, settleLoads } from '../../warehouse/bronze/loads.ts';
 import { openStreams } from '../../warehouse/bronze/streams.ts';
 import { notesOf } from '../file-handling/extract.ts';
-import { type Part, partReader, settingsFor } from '../file-handling/parts.ts';
-import { withdrawReplacedParts } from '../file-handling/replaced.ts';
+import { isInner, type Part, partReader, settingsFor } from '../file-handling/parts.ts';
+import { replacedBy, withdraw } from '../file-handling/replaced.ts';
 import { identifying, sha256Of, type StoredFile } from '../file-handling/store.ts';
 import { type FileSpec, settingsOf, type Streams, withStreams } from '../file-handling/streams.ts';
 import type { Bytes } from '../formats/bytes.ts';
@@ -63,7 +63,7 @@ async function landParts(context: SourceContext<FileSpec>, session: Session, str
   const { database, source } = context;
   const loads = await loadStates(session, source.name);
   const receipt = { load_ids: [] as number[], notes: [] as string[], skipped: true };
-  const outdated: LoadState[] = [];
+  const outdated = new Set<number>();
 
   for (const stream of await openStreams(database, source, [...streams.keys()])) {
     const own = loads.filter((load) => load.stream === stream.name);
@@ -71,21 +71,18 @@ async function landParts(context: SourceContext<FileSpec>, session: Session, str
       const plain = (path: string): string => path.replace(/\.gz$/i, '').toLowerCase();
       // An undeclared stream is one file, so orders.csv.gz or orders.xlsx replaces orders.csv and does not add to it.
       const twin = source.spec.streams ? undefined : own.find((load) => plain(load.file) === plain(part.path));
-      const file = part.sheet === undefined && part.path === part.container ? (twin?.file ?? part.path) : part.path;
-      if (!source.spec.streams) outdated.push(...own.filter((load) => load.file !== file));
+      const file = isInner(part) ? part.path : (twin?.file ?? part.path);
+      if (!source.spec.streams) for (const load of own) if (load.file !== file) outdated.add(load.id);
       const { id, notes } = await landPart(context, stream, part, file, own);
       receipt.load_ids.push(id);
       receipt.notes.push(...(notes ?? []));
       receipt.skipped &&= notes === undefined;
     }
   }
-  await settleLoads(session, source.name, { present: receipt.load_ids }, async () => {
-    await withdrawReplacedParts(session, source.name, [...streams.values()].flat());
-    await session.query(
-      `UPDATE audit.loads SET status = 'removed' WHERE id = ANY($1) AND status IN ('current', 'superseded')`,
-      [outdated.map(({ id }) => id)],
-    );
-  });
+  const isReplaced = replacedBy([...streams.values()].flat());
+  await settleLoads(session, source.name, { present: receipt.load_ids }, () =>
+    withdraw(session, source.name, (load) => outdated.has(load.id) || isReplaced(load)),
+  );
   return { ...receipt, load_id: receipt.load_ids[0]! };
 }
 

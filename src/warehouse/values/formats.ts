@@ -2,7 +2,7 @@
 // to Postgres: to verify whole columns as they land, and to guard the cast of a column that was not verified.
 import * as calendar from './calendar.ts';
 import { FALSE_WORDS, MARKS, type Notation, TRUE_WORDS } from './notations.ts';
-import { DECIMAL, numeral } from './numerals.ts';
+import { DECIMAL, numeral, numeralOutline } from './numerals.ts';
 
 const { AND_TIME, DATE, OFFSET, SPELLED_DATE, TIME } = calendar;
 
@@ -11,6 +11,8 @@ export interface Format {
   type: string;
   /** Matches only text that the cast reads without failing or losing anything. */
   pattern: string;
+  /** A short pattern for all that matches and more. The long ones take milliseconds to compile, which this mostly spares. */
+  outline?: string;
   /** Missing if Postgres reads the text as it is. */
   notation?: Notation | undefined;
   /** Formats that all such text fits too, and that therefore need no test of their own. */
@@ -23,6 +25,7 @@ function numberFormats(prefix: string, notation: keyof typeof MARKS, wider: stri
     name: `${prefix}_${type}`,
     type,
     notation,
+    outline: numeralOutline(MARKS[notation], groups === undefined),
     pattern: numeral({ mark: MARKS[notation], groups }) + (prefix === 'point' && !groups ? `|${DECIMAL}` : ''),
     implies: [
       ...wider.map((other) => `${other}_${type}`),
@@ -33,12 +36,19 @@ function numberFormats(prefix: string, notation: keyof typeof MARKS, wider: stri
 
 const ISO_TIMESTAMP = `${DATE}(?:[ T]${TIME})?`;
 const ISO_INSTANT = `${DATE}[ T]${TIME}${OFFSET}`;
+const DATE_OUTLINE = '(?=.*[0-9]{4})(?:[A-Za-z]+,? )?[0-9A-Za-z]+[-/. ][0-9A-Za-z]+,?[-/. ][0-9]+';
+const AFTER_DATE: Record<string, string> = {
+  date: '',
+  timestamp: '[-+:., 0-9A-Zamp]*',
+  timestamptz: '[:., 0-9A-Zamp]+(?:[ZCT]|[-+][0-9:]+)',
+};
 
 function dateFormats(prefix: string, days: string, notation?: Notation, wider: string[] = []): Format[] {
   const format = (type: string, pattern: string, implies: string[] = []): Format => ({
     name: `${prefix}_${type}`,
     type,
     notation,
+    outline: DATE_OUTLINE + AFTER_DATE[type],
     pattern,
     implies: [...implies, ...wider.map((other) => `${other}_${type}`)],
   });
@@ -72,7 +82,7 @@ export const FORMATS: readonly Format[] = [
   ...dateFormats('spelled', SPELLED_DATE, undefined, ['dmy', 'mdy']),
   ...dateFormats('dmy', `${calendar.DAY_FIRST}|${SPELLED_DATE}`, 'DD/MM/YYYY'),
   ...dateFormats('mdy', `${calendar.MONTH_FIRST}|${SPELLED_DATE}`, 'MM/DD/YYYY'),
-  { name: 'short_year', type: 'text', pattern: calendar.SHORT_YEAR },
+  { name: 'short_year', type: 'text', pattern: calendar.SHORT_YEAR, outline: '[0-9]{1,2}[-/. ][-/:., 0-9A-Za-z]+' },
 ];
 
 const BY_NAME = new Map(FORMATS.map((format) => [format.name, format]));

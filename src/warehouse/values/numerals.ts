@@ -56,3 +56,10 @@ export function numeral({ mark, groups, unit, lenient }: Numeral): string {
     ...(hasFraction && unit !== '%' ? [`-?[0-9][${mark}][0-9]{1,30}[eE][+-]?[0-9]{1,3}`] : []),
   ].join('|');
 }
+
+/** Roughly a `numeral` or, with a point and a fraction, a `DECIMAL`. */
+export function numeralOutline(mark: Mark | undefined, hasFraction: boolean): string {
+  const grouping = mark ? `|[${mark === '.' ? ',' : '.'}](?=[0-9][0-9],|[0-9]{3}(?![0-9]))` : '';
+  const fraction = mark && hasFraction ? `(?:[${mark}][0-9]+)?(?:[eE][-+]?[0-9]+)?` : '';
+  return `[^0-9\0]*(?:(?<=\\.)|(?!0[0-9]))[0-9](?:[0-9${SPACERS}]${grouping})*${fraction}[^0-9\0]*`;
+}

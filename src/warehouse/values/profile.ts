@@ -1,5 +1,5 @@
 import type { Magnitudes } from '../monitors/magnitudes.ts';
-import { ERROR_MARKER, FAULTY_MARK, formatNamed, FORMATS, NULL_MARKER, PADDING } from './formats.ts';
+import { ERROR_MARKER, FAULTY_MARK, type Format, formatNamed, FORMATS, NULL_MARKER, PADDING } from './formats.ts';
 import type { Notation } from './notations.ts';
 import { UNIT } from './numerals.ts';
 
@@ -38,10 +38,11 @@ export interface Reading {
 
 const MOST_STRAYS = 30;
 const EXAMPLE_LENGTH = 60;
+const LONGEST_VALUE = 600;
 
 // Cells are tested thousands at a time, joined by NULs, which no cell contains. Each of these finds a cell that
 // does not fit: one native scan per batch is several times faster than a test per cell.
-const MISFIT = new Map(FORMATS.map(({ name, pattern }) => [name, new RegExp(`\0(?!(?:${pattern})\0|$)`)]));
+const MISFIT = new Map(FORMATS.map((format) => [format.name, misfitTest(format)]));
 const NON_VALUE = new RegExp(`\0(?:${NULL_MARKER}|${ERROR_MARKER})(?=\0)`, 'g');
 const PADDED = new RegExp(`\0[${PADDING}]+|(?<![${PADDING}])[${PADDING}]+\0`, 'g');
 const PUNCTUATED = new RegExp('\0([^\0]*?[0-9](?:[-/.,]| [A-Za-z])[^\0]*)');
@@ -49,6 +50,16 @@ const UNITS = new RegExp(UNIT, 'g');
 const WITHOUT_UNIT = new RegExp(`\0(?![^\0]*(?:${UNIT})|$)`);
 const IMPLIED = new Map(FORMATS.map(({ name }) => [name, withImplied(name)]));
 const EVERY_FORMAT = FORMATS.map(({ name }) => name);
+
+function misfitTest({ pattern, outline }: Format): (cells: string) => boolean {
+  const outlined = outline && new RegExp(`^(?:${outline})$`);
+  let misfit: RegExp | undefined;
+  return (cells) => {
+    const end = cells.indexOf('\0', 1);
+    if (outlined && end > 0 && (end > LONGEST_VALUE || !outlined.test(cells.slice(1, end)))) return true;
+    return (misfit ??= new RegExp(`\0(?!(?:${pattern})\0|$)`)).test(cells);
+  };
+}
 
 function withImplied(name: string): string[] {
   return [...new Set([name, ...(formatNamed(name).implies ?? []).flatMap(withImplied)])];
@@ -66,7 +77,7 @@ export function observe(profile: Profile, cells: string): void {
     profile.untidy ||= cells.includes(`\0${FAULTY_MARK}`);
     return;
   }
-  if (profile.filled && fitting(profile.fits, cells).length === profile.fits.length) return noteUnits(profile, cells);
+  if (profile.filled && !narrowest(profile.fits).some((name) => MISFIT.get(name)!(cells))) return noteUnits(profile, cells);
 
   const dropMarker = (): string => {
     profile.markers = (profile.markers ?? 0) + 1;
@@ -82,16 +93,25 @@ export function observe(profile: Profile, cells: string): void {
   }
   if (profile.filled && profile.fits.includes('decimal') && !fits.includes('decimal')) profile.units = [''];
   profile.filled = true;
-  profile.fits = fits;
+  if (fits.length < profile.fits.length) profile.fits = fits;
   if (fits.length === 0) delete profile.strays;
   else if (!fits.includes('bigint')) profile.example ??= PUNCTUATED.exec(values)?.[1]?.slice(0, EXAMPLE_LENGTH);
   noteUnits(profile, values);
 }
 
+const NARROWEST = new WeakMap<string[], string[]>();
+
+/** Those that imply all the others. */
+function narrowest(fits: string[]): string[] {
+  if (!NARROWEST.has(fits))
+    NARROWEST.set(fits, fits.filter((name) => !fits.some((other) => other !== name && IMPLIED.get(other)!.includes(name))));
+  return NARROWEST.get(fits)!;
+}
+
 function fitting(candidates: string[], cells: string): string[] {
   const fits = new Set<string>();
   for (const name of candidates) {
-    if (fits.has(name) || MISFIT.get(name)!.test(cells)) continue;
+    if (fits.has(name) || MISFIT.get(name)!(cells)) continue;
     for (const fit of IMPLIED.get(name)!) fits.add(fit);
   }
   return candidates.filter((name) => fits.has(name));
@@ -105,7 +125,7 @@ function withoutStrays(profile: Profile, values: string): string {
   const kept: string[] = [];
   for (const cell of values.slice(1, -1).split('\0')) {
     const framed = `\0${cell}\0`;
-    if (tests.some((misfit) => !misfit.test(framed))) kept.push(cell);
+    if (tests.some((misfits) => !misfits(framed))) kept.push(cell);
     else if (++count > MOST_STRAYS) return '';
     else first ??= cell.slice(0, EXAMPLE_LENGTH);
   }

@@ -1,7 +1,7 @@
 import { FileFault } from '../faults.ts';
 import { LIMITS, requireColumnsWithinLimit } from '../limits.ts';
 import type { ReadSettings } from '../settings.ts';
-import { isBlank } from '../table/cells.ts';
+import { isBlank, isValue } from '../table/cells.ts';
 import { findHeading, type Heading, SAMPLE_ROWS, type SampleRow, usualWidth } from '../table/header.ts';
 import { Scanner } from './scanner.ts';
 
@@ -52,9 +52,8 @@ export function detectLayout(sample: Buffer, isWhole: boolean, settings: ReadSet
   const attempts = delimiters.map(attempt);
   const scores = attempts.length > 1 ? attempts.map(scoreOf) : [0];
   let best = attempts[scores.indexOf(Math.max(...scores))]!;
-  // In a file of one column, 12,5 and "Doe, Jane" are single cells.
-  if (!given && best.heading.labels.length === 1 && usualWidth(best.heading.data) > 1)
-    best = DELIMITERS.map(attempt).find(({ heading }) => usualWidth(heading.data) === 1) ?? best;
+  if (!given && !best.records[0]?.isBroken && best.heading.labels.length === 1 && usualWidth(best.heading.data) > 1)
+    best = asOneColumn(best, DELIMITERS.map(attempt));
 
   const { delimiter, records, heading } = best;
   if (records.length === 0) {
@@ -62,7 +61,7 @@ export function detectLayout(sample: Buffer, isWhole: boolean, settings: ReadSet
     throw new FileFault(`No header line ends within its first ${SAMPLE_BYTES / 1024} kB.`);
   }
   const header = records.find((record) => record === heading.header);
-  refuseOtherContent(records[0]!, header, settings);
+  refuseOtherContent(records[0]!, header, heading.contrasts, settings);
   const before = records[records.length - heading.data.length - 1];
   const headerBytes = Buffer.from(sample.subarray(header?.start ?? 0, header?.end ?? 0));
   const width = widthOf(heading);
@@ -79,7 +78,20 @@ export function detectLayout(sample: Buffer, isWhole: boolean, settings: ReadSet
   };
 }
 
-function refuseOtherContent(first: SampleRecord, header: SampleRecord | undefined, settings: ReadSettings): void {
+/** Below a header of one cell, 12,5 and "Doe, Jane" are single cells. But Ana,Lima may be the header below a title. */
+function asOneColumn(split: Attempt, attempts: Attempt[]): Attempt {
+  const { delimiter, heading } = split;
+  const isOneCell = ({ cells }: SampleRow): boolean =>
+    isValue(cells.join(delimiter)) || cells.slice(1).every((cell) => cell.startsWith(' '));
+  const odd = heading.data.find((row) => !isOneCell(row));
+  if (!odd && delimiter === ',') return attempts.find((other) => usualWidth(other.heading.data) === 1) ?? split;
+  throw new FileFault(
+    `Line ${heading.header?.line} has one field, but the lines below it have ${usualWidth(heading.data)}. If it is a title, ` +
+      'set `header_row` to the line of the header. If there is only one column, set `delimiter` to a sign that is not in it.',
+  );
+}
+
+function refuseOtherContent(first: SampleRecord, header: SampleRecord | undefined, contrasts: boolean, settings: ReadSettings): void {
   if (first.cells.some((cell) => cell.includes('\0')) || header?.cells.some((cell) => cell.includes('\0'))) {
     throw new FileFault(
       "Its header holds NUL bytes. If it is UTF-16, set the source's `encoding` to utf-16le or utf-16be.",
@@ -87,14 +99,14 @@ function refuseOtherContent(first: SampleRecord, header: SampleRecord | undefine
   }
   if (!settings.format && /^\s*(<(!doctype|html|\?xml|table)|\[?\s*\{\s*")/i.test(first.cells[0] ?? ''))
     throw new FileFault('It holds HTML, XML or JSON, not delimited text. Export it again, or set its `format`.');
-  if (header?.isBroken || (first.isBroken && settings.header_row === undefined))
+  if (header?.isBroken || (first.isBroken && !contrasts && settings.header_row === undefined))
     throw new FileFault('Its header has a quote that is not closed properly.');
 }
 
 /** The right delimiter splits the header, and splits most rows into as many cells. */
 function scoreOf({ heading, records }: Attempt): number {
   const { labels, data, contrasts, header } = heading;
-  if (labels.length < 2) return 0;
+  if (labels.length < 2) return usualWidth(data) > 1 ? 0.1 : 0;
   const width = widthOf(heading);
   const agreement = (1 + data.filter(({ cells }) => cells.length === width).length) / (1 + data.length);
   const evidence = contrasts ? 0.3 : header && header !== records[0] ? -0.3 : 0;

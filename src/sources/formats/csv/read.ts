@@ -69,6 +69,8 @@ class Splitter {
     const view = viewOf(bytes);
     const { width, trim, headerBytes } = this.#layout;
     const columns = this.#encoder.fields.length;
+    // In a single column, a cell may well equal its header.
+    const headerLength = columns > 1 ? headerBytes.length : -1;
     const hasNul = bytes.includes(0);
     let at = 0;
     while (at < bytes.length) {
@@ -80,7 +82,7 @@ class Splitter {
         // Nothing is in it to lose.
       } else if ((scanner.cells !== width || width !== columns) && !this.#fillsColumns(bytes)) {
         this.#reject(bytes, at, `It has ${count(scanner.cells, 'field')}, but the header has ${columns}.`);
-      } else if (columns > 1 && this.#repeats(headerBytes, bytes, at)) {
+      } else if (scanner.end - at === headerLength && this.#repeatsHeader(bytes, at)) {
         this.#reject(bytes, at, 'It repeats the header.');
       } else if (hasNul && bytes.subarray(at, scanner.end).includes(0)) {
         this.#reject(bytes, at, 'It holds a NUL byte, which Postgres cannot store.');
@@ -106,9 +108,8 @@ class Splitter {
     );
   }
 
-  #repeats(header: Buffer, bytes: Buffer, at: number): boolean {
-    const { end } = this.#scanner;
-    return end - at === header.length && bytes[at + 1] === header[1] && header.compare(bytes, at, end) === 0;
+  #repeatsHeader(bytes: Buffer, at: number): boolean {
+    return this.#layout.headerBytes.every((byte, index) => byte === bytes[at + index]);
   }
 
   /** Whether a record of several lines is really a stray quote, followed by good rows up to the next quote. */

@@ -45,6 +45,7 @@ export function leafOf(element: SchemaElement): Leaf {
     // Postgres keeps microseconds, so nanoseconds are a timestamp only if none is used.
     return leaf(unit === 'NANOS' ? undefined : isAdjustedToUTC ? 'timestamptz' : 'timestamp', text);
   }
+  if (logical?.type === 'NULL') return leaf(undefined, String);
   if (logical?.type === 'UUID') return leaf('uuid', String, element);
   if (logical?.type === 'FLOAT16') return leaf('numeric', finite, element);
   if (physical === 'BOOLEAN') return leaf('boolean', String);

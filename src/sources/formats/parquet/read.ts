@@ -1,6 +1,6 @@
 import { buffer } from 'node:stream/consumers';
 import { type AsyncBuffer, parquetMetadataAsync, parquetScan, parquetSchema, type SchemaTree } from 'hyparquet';
-import { compressors } from 'hyparquet-compressors';
+import { compressors as codecs, decompressLz4Raw } from 'hyparquet-compressors';
 import { isListLike, isMapLike } from 'hyparquet/src/schema.js';
 import { sum } from '../../../platform/collections.ts';
 import type { Batch, Field, RowEncoder } from '../../../warehouse/bronze/row-encoder.ts';
@@ -12,6 +12,11 @@ import { type Leaf, leafOf } from './leaves.ts';
 
 const BATCH_CHARACTERS = 1 << 17;
 const UNQUOTED_IN_JSON = ['integer', 'bigint', 'numeric', 'boolean'];
+const compressors = {
+  ...codecs,
+  // The library takes an empty page, as a column of nulls has, for damage.
+  LZ4_RAW: (input: Uint8Array, length: number) => (length > 0 ? decompressLz4Raw(input, length) : new Uint8Array()),
+};
 
 /** A column of the load: a leaf or a list, at some depth inside structs. */
 interface Column extends Field {

@@ -1,10 +1,11 @@
 // Rough looks at single cells, good enough to tell a header or a footer from data. Types are decided elsewhere.
-import { SPELLED_DATE } from '../../../warehouse/values/calendar.ts';
 import { NULL_MARKER } from '../../../warehouse/values/formats.ts';
 import { UNIT } from '../../../warehouse/values/numerals.ts';
 
+const MONTH = '(?:Jan|Feb|Ma[ry]|Apr|Ju[nl]|Aug|Sep|Oct|Nov|Dec)[a-z]*';
 const VALUE = new RegExp(
-  `^[-−+( ]*(?:${UNIT})?[-−( ]*\\d[-−+\\d.,:/'’\\s)TZeE]*(?:${UNIT}|[AP]M)?\\)?$|^(?:${SPELLED_DATE})`,
+  `^[-−+( ]*(?:${UNIT})?[-−( ]*\\d[-−+\\d.,:/'’\\s)TZeE]*(?:${UNIT}|[AP]M)?\\)?$|^(?:\\w+, )?(?:\\d\\d?[- ]${MONTH},?|${MONTH} \\d\\d?,?)[- ]\\d\\d`,
+  'i',
 );
 const NO_VALUE = new RegExp(`^(?:${NULL_MARKER}|#.*[!?]|true|false)$`, 'i');
 const MEASURE = new RegExp(
