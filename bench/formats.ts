@@ -33,12 +33,20 @@ function csv(rows: Sale[]): string {
 
 function germanCsv(rows: Sale[]): string {
   const line = ({ id, city, amount, day }: Sale): string =>
-    `${id};${city};${amount.toFixed(2).replace('.', ',').replace(/(?<=\d)(?=\d{3},)/, '.')} €;${day.split('-').toReversed().join('.')}\r\n`;
+    `${id};${city};${amount
+      .toFixed(2)
+      .replace('.', ',')
+      .replace(/(?<=\d)(?=\d{3},)/, '.')} €;${day.split('-').toReversed().join('.')}\r\n`;
   return `id;city;amount;day\r\n${rows.map(line).join('')}`;
 }
 
 function xlsx(rows: Sale[]): Buffer {
-  const cells = rows.map(({ id, city, amount, day }) => [id, city, amount, { value: Date.parse(day) / DAY + SERIAL_OF_1970, format: 14 }]);
+  const cells = rows.map(({ id, city, amount, day }) => [
+    id,
+    city,
+    amount,
+    { value: Date.parse(day) / DAY + SERIAL_OF_1970, format: 14 },
+  ]);
   return workbook({ Sales: [['id', 'city', 'amount', 'day'], ...cells] });
 }
 
@@ -106,8 +114,12 @@ export async function formats(bench: Bench): Promise<void> {
 
 /** A format that left its values as text, or lost some, would only seem fast. */
 async function requireSameSum(url: string, table: string, rows: Sale[], format: string): Promise<void> {
-  const { rows: [found] } = await withConnection(url, (client) =>
-    client.query<{ cents: string }>(`SELECT round(100 * sum(amount))::text AS cents FROM ${table} WHERE day >= date '2026-01-01'`),
+  const {
+    rows: [found],
+  } = await withConnection(url, (client) =>
+    client.query<{ cents: string }>(
+      `SELECT round(100 * sum(amount))::text AS cents FROM ${table} WHERE day >= date '2026-01-01'`,
+    ),
   );
   const cents = rows.reduce((total, { amount }) => total + Math.round(100 * amount), 0);
   if (found!.cents !== String(cents)) throw new Error(`${format} gave ${found!.cents} cents, not ${cents}.`);

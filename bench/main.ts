@@ -11,7 +11,8 @@ import { olist } from './olist.ts';
 import { snowflake } from './snowflake.ts';
 import { mongodb, sftp } from './sources.ts';
 
-const SUITES: Record<string, (bench: Bench) => Promise<void>> = { formats,
+const SUITES: Record<string, (bench: Bench) => Promise<void>> = {
+  formats,
   olist,
   merge,
   burst,

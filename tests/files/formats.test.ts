@@ -110,6 +110,11 @@ describe('xlsx', () => {
     });
   });
 
+  it('is refused past the limit of columns', async () => {
+    const wide = workbook({ Data: [['n'], [{ xml: '<c r="XFD2"><v>1</v></c>' }]] });
+    await expect(read('a.xlsx', wide)).rejects.toThrow('more than 1500 columns');
+  });
+
   it('makes a stream of each sheet, which keeps its name when sheets come and go', async () => {
     const files = await source({ 'a.xlsx': workbook({ Orders: [['n'], [1]] }) });
     await files.succeeds();
@@ -217,9 +222,8 @@ describe('zip and gzip', () => {
 
   it.each(['files', 'upload'])('go around any format, in %s', async (kind) => {
     const files = await source(packed, kind === 'upload' ? { kind } : {});
-    if (kind === 'upload')
-      for (const [name, content] of Object.entries(packed))
-        expect((await files.upload(name, content)).error).toBeUndefined();
+    for (const [name, content] of kind === 'upload' ? Object.entries(packed) : [])
+      expect((await files.upload(name, content)).error).toBeUndefined();
     await files.succeeds();
     for (const name of Object.keys(packed)) expect(await files.table(name.split('.')[0]), name).toEqual([[1]]);
   });

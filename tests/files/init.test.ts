@@ -10,8 +10,15 @@ describe('cupel init', () => {
   it('drafts a project that runs, with types, keys and references', async () => {
     const box = await sandbox();
     box.write({
-      'shop/Customers.xlsx': workbook({ Sheet1: [['ID', 'Zip'], [1, '01037'], [2, '01037']] }),
-      'shop/orders.csv': 'Order ID;Customer ID;Total;Day;Due\nA1;1;1.234,50;31.01.2026;01.02.2026\nA2;1;5,00;01.02.2026;03.02.2026\n',
+      'shop/Customers.xlsx': workbook({
+        Sheet1: [
+          ['ID', 'Zip'],
+          [1, '01037'],
+          [2, '01037'],
+        ],
+      }),
+      'shop/orders.csv':
+        'Order ID;Customer ID;Total;Day;Due\nA1;1;1.234,50;31.01.2026;01.02.2026\nA2;1;5,00;01.02.2026;03.02.2026\n',
       'shop/order_items.jsonl': '{"order_id":"A1","line":1}\n{"order_id":"A1","line":2}\n{"order_id":"A2","line":1}\n',
       'shop/visits.csv': 'page,seconds\nhome,1.5\nhome,2.5\n',
     });
@@ -35,7 +42,13 @@ describe('cupel init', () => {
 
     const run = await cupel(['run', folder], { DATABASE_URL: box.url });
     expect([run.code, run.stdout]).toEqual([0, expect.stringContaining('The column due of orders.csv stays text')]);
-    expect(await box.rows('SELECT total, day FROM silver.orders ORDER BY 1')).toEqual([['5.00', '2026-02-01'], ['1234.50', '2026-01-31']]);
-    expect(await cupel(['init', folder])).toMatchObject({ code: 2, stderr: expect.stringContaining('already has a cupel.yaml') });
+    expect(await box.rows('SELECT total, day FROM silver.orders ORDER BY 1')).toEqual([
+      ['5.00', '2026-02-01'],
+      ['1234.50', '2026-01-31'],
+    ]);
+    expect(await cupel(['init', folder])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('already has a cupel.yaml'),
+    });
   });
 });

@@ -7,7 +7,9 @@ import { workbook, zip } from '../support/workbook.ts';
 
 const source = sharedSources();
 
-const text = fc.string({ unit: fc.constantFrom('a', 'é', '😀', ',', ';', '\t', '|', '"', '\n', '\r', ' ', '\\', '1', '.') });
+const text = fc.string({
+  unit: fc.constantFrom('a', 'é', '😀', ',', ';', '\t', '|', '"', '\n', '\r', ' ', '\\', '1', '.'),
+});
 const table = fc.integer({ min: 1, max: 4 }).chain((width) =>
   fc.array(fc.array(text, { minLength: width, maxLength: width }), { minLength: 1, maxLength: 12 }).map((rows) => ({
     labels: ['id', ...rows[0].map((_cell, index) => `text ${index}`)],
@@ -25,8 +27,12 @@ const dialect = fc.record({
   gzip: fc.boolean(),
 });
 
-function save({ labels, rows }, { format, delimiter, end, quoteAll, above, finalEnd, encoding, gzip }): [string, Buffer] {
-  const quote = (cell) => (quoteAll || /["\r\n]/.test(cell) || cell.includes(delimiter) ? `"${cell.replaceAll('"', '""')}"` : cell);
+function save(
+  { labels, rows },
+  { format, delimiter, end, quoteAll, above, finalEnd, encoding, gzip },
+): [string, Buffer] {
+  const quote = (cell) =>
+    quoteAll || /["\r\n]/.test(cell) || cell.includes(delimiter) ? `"${cell.replaceAll('"', '""')}"` : cell;
   const records = rows.map((cells) => Object.fromEntries(labels.map((label, index) => [label, cells[index]])));
   const lines = {
     csv: [
@@ -37,12 +43,18 @@ function save({ labels, rows }, { format, delimiter, end, quoteAll, above, final
     jsonl: records.map((record) => JSON.stringify(record)),
   }[format];
   const content = lines
-    ? Buffer.from((encoding === 'utf8' ? '' : '\uFEFF') + lines.join(end) + (finalEnd ? end : ''), encoding === 'utf16le' ? encoding : 'utf8')
+    ? Buffer.from(
+        (encoding === 'utf8' ? '' : '\uFEFF') + lines.join(end) + (finalEnd ? end : ''),
+        encoding === 'utf16le' ? encoding : 'utf8',
+      )
     : workbook({ Data: [...(above === 'title' ? [['Monthly report'], []] : []), labels, ...rows] });
   return gzip ? [`a.${format}.gz`, gzipSync(content)] : [`a.${format}`, content];
 }
 
-const damage = fc.array(fc.tuple(fc.nat(), fc.constantFrom('', '"', ',', ';', '\n', '\0', '{', ']', '\xff')), { minLength: 1, maxLength: 4 });
+const damage = fc.array(fc.tuple(fc.nat(), fc.constantFrom('', '"', ',', ';', '\n', '\0', '{', ']', '\xff')), {
+  minLength: 1,
+  maxLength: 4,
+});
 function damaged(content: Buffer, edits: [number, string][]) {
   const bytes = content.toString('latin1').split('');
   for (const [at, replacement] of edits) bytes[at % bytes.length] = replacement;
@@ -65,7 +77,9 @@ describe('any table', () => {
       fc.asyncProperty(table, dialect, damage, async (written, how, edits) => {
         const [name, content] = save(written, how);
         const outcome = await read(name, damaged(content, edits)).catch((error) => error);
-        expect(outcome instanceof CupelError ? outcome.message : outcome.stack ?? name).toMatch(/^(Cannot read )?a\./);
+        expect(outcome instanceof CupelError ? outcome.message : (outcome.stack ?? name)).toMatch(
+          /^(Cannot read )?a\./,
+        );
       }),
       { seed: 6, numRuns: 400 },
     );
@@ -92,11 +106,14 @@ describe('any table', () => {
       (line) => `${line}\0`,
     );
     const files = await source({}, { kind: 'upload' });
-    for (const [index, harms] of fc.sample(fc.array(harm, { minLength: 60, maxLength: 60 }), { seed: 8, numRuns: 6 }).entries()) {
+    for (const [index, harms] of fc
+      .sample(fc.array(harm, { minLength: 60, maxLength: 60 }), { seed: 8, numRuns: 6 })
+      .entries()) {
       const sound = harms.map((_harm, row) => `${row},text ${row},"a, b"`);
       const lines = sound.map((line, row) => harms[row](line));
       const { data } = await files.upload(`t${index}.csv`, `id,x,y\n${lines.join('\n')}\n`);
-      const linesWhere = (isSound: boolean) => lines.flatMap((line, row) => ((line === sound[row]) === isSound ? [row + 2] : []));
+      const linesWhere = (isSound: boolean) =>
+        lines.flatMap((line, row) => ((line === sound[row]) === isSound ? [row + 2] : []));
       expect(
         await files.rows(
           `SELECT rows_read, ARRAY(SELECT _line::text FROM bronze.@_t${index} t ORDER BY t._line),
@@ -110,11 +127,26 @@ describe('any table', () => {
 
 describe('any amount and any day', () => {
   it.each([[[]], [['N/A']]])('as a locale writes it comes back exact, beside %j', async (extra) => {
-    const amounts = fc.sample(fc.bigInt({ min: -(10n ** 20n), max: 10n ** 20n }), { seed: 9, numRuns: 100 })
-      .map((cents) => String(cents * 10n + 1n).replace(/^(-?)(\d*?)(\d{1,2})$/, (_all, sign, whole, rest) => `${sign}${whole || 0}.${rest.padStart(2, '0')}`));
-    const days = fc.sample(fc.date({ min: new Date('1000-01-01'), max: new Date('9999-01-01'), noInvalidDate: true }), { seed: 9, numRuns: 100 });
+    const amounts = fc
+      .sample(fc.bigInt({ min: -(10n ** 20n), max: 10n ** 20n }), { seed: 9, numRuns: 100 })
+      .map((cents) =>
+        String(cents * 10n + 1n).replace(
+          /^(-?)(\d*?)(\d{1,2})$/,
+          (_all, sign, whole, rest) => `${sign}${whole || 0}.${rest.padStart(2, '0')}`,
+        ),
+      );
+    const days = fc.sample(fc.date({ min: new Date('1000-01-01'), max: new Date('9999-01-01'), noInvalidDate: true }), {
+      seed: 9,
+      numRuns: 100,
+    });
     const columns: Record<string, string[]> = {};
-    for (const [locale, currency] of [['en-US', 'USD'], ['de-DE', 'EUR'], ['fr-FR', 'EUR'], ['pt-BR', 'BRL'], ['en-IN', 'INR']]) {
+    for (const [locale, currency] of [
+      ['en-US', 'USD'],
+      ['de-DE', 'EUR'],
+      ['fr-FR', 'EUR'],
+      ['pt-BR', 'BRL'],
+      ['en-IN', 'INR'],
+    ]) {
       const money = new Intl.NumberFormat(locale, { style: 'currency', currency, currencySign: 'accounting' });
       const suffix = locale.slice(3).toLowerCase();
       columns[`amount_${suffix}`] = [...amounts.map((amount) => money.format(amount as never)), ...extra];
@@ -122,7 +154,9 @@ describe('any amount and any day', () => {
     }
     const files = await source({ 'a.csv': fromColumns(columns) });
     await files.succeeds();
-    const expected = amounts.map((amount, row) => Array.from({ length: 5 }, () => [amount, days[row].toISOString().slice(0, 10)]).flat());
+    const expected = amounts.map((amount, row) =>
+      Array.from({ length: 5 }, () => [amount, days[row].toISOString().slice(0, 10)]).flat(),
+    );
     expect((await files.table()).slice(0, 100)).toEqual(expected);
   });
 });

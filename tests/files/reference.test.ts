@@ -6,9 +6,11 @@ import { hasReference, REFERENCE } from '../support/reference.ts';
 
 const bytes = (file: string) => readFileSync(path.join(REFERENCE, 'csv', file));
 const json = (file: string) => JSON.parse(bytes(file).toString());
-const list = (folder: string) => readdirSync(path.join(REFERENCE, 'csv', folder)).filter((file) => file.endsWith('.csv'));
+const list = (folder: string) =>
+  readdirSync(path.join(REFERENCE, 'csv', folder)).filter((file) => file.endsWith('.csv'));
 const open = (file: string, settings = {}) => read(file, bytes(file), settings);
-const records = ({ labels, rows }) => rows.map((cells) => Object.fromEntries(labels.map((label, index) => [label, cells[index] ?? ''])));
+const records = ({ labels, rows }) =>
+  rows.map((cells) => Object.fromEntries(labels.map((label, index) => [label, cells[index] ?? ''])));
 
 describe.skipIf(!hasReference)('public test files', () => {
   const source = sharedSources();
@@ -21,7 +23,9 @@ describe.skipIf(!hasReference)('public test files', () => {
       expect(records(found), file).toEqual(json(`csv-spectrum/json/${file.replace('.csv', '.json')}`));
     }
     for (const file of list('w3c-csvw-tests')) {
-      const rows = records(await open(`w3c-csvw-tests/${file}`)).map((row) => Object.fromEntries(Object.entries(row).filter(([, cell]) => cell)));
+      const rows = records(await open(`w3c-csvw-tests/${file}`)).map((row) =>
+        Object.fromEntries(Object.entries(row).filter(([, cell]) => cell)),
+      );
       const { tables } = json(`w3c-csvw-tests/${file.replace('.csv', '.json')}`);
       expect(rows, file).toEqual(tables[0].row.map(({ describes }) => describes[0]));
     }
@@ -30,8 +34,13 @@ describe.skipIf(!hasReference)('public test files', () => {
   it('of csvkit give the records that other readers find', async () => {
     await expect(open('csvkit-encodings/test_latin1.csv')).rejects.toThrow(/test_latin1\.csv.*`encoding`/);
     // Those with titles, notes or empty rows are in the next test.
-    for (const [file, expected] of Object.entries<any>(json('expected.json')).filter(([name]) => !name.includes('EDU'))) {
-      const { labels, rows, rejects } = await open(file, expected.decoded_as === 'cp1252' ? { encoding: 'windows-1252' } : {});
+    for (const [file, expected] of Object.entries<any>(json('expected.json')).filter(
+      ([name]) => !name.includes('EDU'),
+    )) {
+      const { labels, rows, rejects } = await open(
+        file,
+        expected.decoded_as === 'cp1252' ? { encoding: 'windows-1252' } : {},
+      );
       expect([labels, rows.at(-1), rows.length + 1, rejects], file).toEqual([
         expected.first_record.map((label) => label.trim()),
         expected.last_record,
@@ -52,7 +61,11 @@ describe.skipIf(!hasReference)('public test files', () => {
     await files.succeeds();
     const [a, b] = [await files.table('a'), await files.table('b')];
     expect([a.length, a[0]]).toEqual([52, ['ALABAMA', 'AL', '01', 6718, 1728, 2703, 1269, 8, 12_426]]);
-    expect([b.length, b[0], b.at(-1)![0]]).toEqual([53, ['ALABAMA', 'AL', 7738, 5779, 2075, 3102, 883, 5, 19_582], 'PHILIPPINES']);
+    expect([b.length, b[0], b.at(-1)![0]]).toEqual([
+      53,
+      ['ALABAMA', 'AL', 7738, 5779, 2075, 3102, 883, 5, 19_582],
+      'PHILIPPINES',
+    ]);
     expect(await files.rows('SELECT ship_date FROM silver.@_c WHERE _line = 2')).toEqual([['2006-05-19 00:00:00']]);
   });
 
@@ -64,9 +77,12 @@ describe.skipIf(!hasReference)('public test files', () => {
       ['test.xlsx', 'testxlsx_converted.csv'],
       ...['testjson', 'testjson_multiline', 'testjson_nested'].map((name) => [`${name}.json`, `${name}_converted.csv`]),
     ];
-    const named = twins.flatMap((pair, index) => pair.map((file, side) => [`t${index}_${side}${file.slice(file.indexOf('.'))}`, bytes(`csvkit-formats/${file}`)]));
+    const named = twins.flatMap((pair, index) =>
+      pair.map((file, side) => [`t${index}_${side}${file.slice(file.indexOf('.'))}`, bytes(`csvkit-formats/${file}`)]),
+    );
     const files = await source(Object.fromEntries(named));
     await files.succeeds();
-    for (const [index, [file]] of twins.entries()) expect(await files.table(`t${index}_0`), file).toEqual(await files.table(`t${index}_1`));
+    for (const [index, [file]] of twins.entries())
+      expect(await files.table(`t${index}_0`), file).toEqual(await files.table(`t${index}_1`));
   });
 });

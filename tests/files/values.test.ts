@@ -71,14 +71,17 @@ describe('values', () => {
   it('that fit a format also fit its outline and all that it implies', () => {
     const cells = [
       ...Object.values(columnsOf([])).flat(),
-      ...'0|-7|1234567890123|.05|-.5|0.5|1e+5|1.5e5|0,05|1,234|1.234|12,34,567|TRUE|2026-01-05 10:00|1/5/26 9:30 am|5-Jan-26'.split('|'),
+      ...'0|-7|1234567890123|.05|-.5|0.5|1e+5|1.5e5|0,05|1,234|1.234|12,34,567|TRUE|2026-01-05 10:00|1/5/26 9:30 am|5-Jan-26'.split(
+        '|',
+      ),
       ...['Z', ' UTC', '+02', ' -0300'].map((offset) => `2026-01-05T10:00:00.5${offset}`),
     ];
     const fits = (pattern: string) => cells.filter((cell) => new RegExp(`^(?:${pattern})$`).test(cell));
     for (const { name, pattern, outline, implies = [] } of FORMATS) {
       const wider = FORMATS.filter((other) => implies.includes(other.name)).map((other) => other.pattern);
       expect(fits(pattern), name).not.toEqual([]);
-      for (const other of [...wider, outline ?? pattern]) expect(fits(other), name).toEqual(expect.arrayContaining(fits(pattern)));
+      for (const other of [...wider, outline ?? pattern])
+        expect(fits(other), name).toEqual(expect.arrayContaining(fits(pattern)));
     }
   });
 
@@ -110,7 +113,7 @@ describe('values', () => {
     [['NO', 'NA'], undefined],
   ])('stay text if they are %j', async (cells, note) => {
     const { values } = await read('a.csv', fromColumns({ cell: cells }));
-    expect(values.cell).toEqual({ type: 'text', note: note && expect.stringMatching(note) });
+    expect([values.cell.type, values.cell.note ?? '']).toEqual(['text', expect.stringMatching(note ?? /^$/)]);
   });
 
   it.each([
@@ -203,6 +206,11 @@ describe('values', () => {
     expect(await files.table()).toEqual([['2026-01-31'], ['2026-01-30']]);
     files.write({ '3.csv': 'day\n01/02/2026\n' });
     expect(await files.blocks()).toMatch(/day of 3\.csv cannot be read/);
+  });
+
+  it('are quoted in a note without cutting a character in half', async () => {
+    const files = await source({ 'a.csv': `n\n1\n2\nx${'😀'.repeat(40)}\n` });
+    expect(JSON.stringify((await files.succeeds()).steps)).toContain(`x${'😀'.repeat(29)}\\"`);
   });
 
   it('that are spreadsheet errors become flagged NULLs', async () => {

@@ -78,7 +78,9 @@ async function extractStreams(
       present: visit.present,
       modeOf: (stream) => modeOf(source.spec, stream),
       // Under replace, a dated folder takes the place of all earlier ones.
-      covers: (load) => !isReplaced(load) && (isCovered(load) || (dated !== undefined && modeOf(source.spec, load.stream) === 'replace')),
+      covers: (load) =>
+        !isReplaced(load) &&
+        (isCovered(load) || (dated !== undefined && modeOf(source.spec, load.stream) === 'replace')),
     },
     async () => {
       for (const { id, from, to } of visit.moves) {

@@ -17,5 +17,8 @@ export function replacedBy(parts: Part[]): (load: LoadState) => boolean {
 export async function withdraw(on: Queryable, source: string, isReplaced: (load: LoadState) => boolean): Promise<void> {
   const ids = (await loadStates(on, source)).filter(isReplaced).map(({ id }) => id);
   if (ids.length > 0)
-    await on.query(`UPDATE audit.loads SET status = 'removed' WHERE id = ANY($1) AND status IN ('current', 'superseded')`, [ids]);
+    await on.query(
+      `UPDATE audit.loads SET status = 'removed' WHERE id = ANY($1) AND status IN ('current', 'superseded')`,
+      [ids],
+    );
 }

@@ -48,7 +48,9 @@ export function localStore(location: string, root: string | null): FileStore {
     const handle = await open(await confine(file)).catch(failing(file));
     try {
       const before = await handle.stat();
-      yield* handle.createReadStream({ highWaterMark: CHUNK_BYTES, autoClose: false });
+      // Each read is a round trip to another thread, so it takes several chunks.
+      for await (const block of handle.createReadStream({ highWaterMark: 8 * CHUNK_BYTES, autoClose: false }) as Bytes)
+        for (let at = 0; at < block.length; at += CHUNK_BYTES) yield block.subarray(at, at + CHUNK_BYTES);
       if (hasChanged(before, await handle.stat())) {
         throw new CupelError('file_changed', `${file} changed while it was being read. Run again once it is complete.`);
       }

@@ -45,7 +45,7 @@ const LONGEST_VALUE = 600;
 const MISFIT = new Map(FORMATS.map((format) => [format.name, misfitTest(format)]));
 const NON_VALUE = new RegExp(`\0(?:${NULL_MARKER}|${ERROR_MARKER})(?=\0)`, 'g');
 const PADDED = new RegExp(`\0[${PADDING}]+|(?<![${PADDING}])[${PADDING}]+\0`, 'g');
-const PUNCTUATED = new RegExp('\0([^\0]*?[0-9](?:[-/.,]| [A-Za-z])[^\0]*)');
+const PUNCTUATED = /[0-9](?:[-/.,]| [A-Za-z])/;
 const UNITS = new RegExp(UNIT, 'g');
 const WITHOUT_UNIT = new RegExp(`\0(?![^\0]*(?:${UNIT})|$)`);
 const IMPLIED = new Map(FORMATS.map(({ name }) => [name, withImplied(name)]));
@@ -77,7 +77,8 @@ export function observe(profile: Profile, cells: string): void {
     profile.untidy ||= cells.includes(`\0${FAULTY_MARK}`);
     return;
   }
-  if (profile.filled && !narrowest(profile.fits).some((name) => MISFIT.get(name)!(cells))) return noteUnits(profile, cells);
+  if (profile.filled && !narrowest(profile.fits).some((name) => MISFIT.get(name)!(cells)))
+    return noteUnits(profile, cells);
 
   const dropMarker = (): string => {
     profile.markers = (profile.markers ?? 0) + 1;
@@ -95,7 +96,7 @@ export function observe(profile: Profile, cells: string): void {
   profile.filled = true;
   if (fits.length < profile.fits.length) profile.fits = fits;
   if (fits.length === 0) delete profile.strays;
-  else if (!fits.includes('bigint')) profile.example ??= PUNCTUATED.exec(values)?.[1]?.slice(0, EXAMPLE_LENGTH);
+  else if (!fits.includes('bigint')) profile.example ??= exampleIn(values);
   noteUnits(profile, values);
 }
 
@@ -104,7 +105,10 @@ const NARROWEST = new WeakMap<string[], string[]>();
 /** Those that imply all the others. */
 function narrowest(fits: string[]): string[] {
   if (!NARROWEST.has(fits))
-    NARROWEST.set(fits, fits.filter((name) => !fits.some((other) => other !== name && IMPLIED.get(other)!.includes(name))));
+    NARROWEST.set(
+      fits,
+      fits.filter((name) => !fits.some((other) => other !== name && IMPLIED.get(other)!.includes(name))),
+    );
   return NARROWEST.get(fits)!;
 }
 
@@ -127,12 +131,22 @@ function withoutStrays(profile: Profile, values: string): string {
     const framed = `\0${cell}\0`;
     if (tests.some((misfits) => !misfits(framed))) kept.push(cell);
     else if (++count > MOST_STRAYS) return '';
-    else first ??= cell.slice(0, EXAMPLE_LENGTH);
+    else first ??= quotable(cell);
   }
   if (first === undefined || (!profile.filled && count > kept.length)) return '';
   profile.strays = { count, first };
   profile.untidy = true;
   return ['', ...kept, ''].join('\0');
+}
+
+function exampleIn(values: string): string | undefined {
+  const at = values.search(PUNCTUATED);
+  return at < 0 ? undefined : quotable(values.slice(values.lastIndexOf('\0', at) + 1, values.indexOf('\0', at)));
+}
+
+/** Cut between whole characters, as half of one cannot be stored. */
+function quotable(cell: string): string {
+  return cell.slice(0, EXAMPLE_LENGTH).replace(/\p{Surrogate}/u, '');
 }
 
 function noteUnits(profile: Profile, values: string): void {

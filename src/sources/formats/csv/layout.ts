@@ -91,7 +91,12 @@ function asOneColumn(split: Attempt, attempts: Attempt[]): Attempt {
   );
 }
 
-function refuseOtherContent(first: SampleRecord, header: SampleRecord | undefined, contrasts: boolean, settings: ReadSettings): void {
+function refuseOtherContent(
+  first: SampleRecord,
+  header: SampleRecord | undefined,
+  contrasts: boolean,
+  settings: ReadSettings,
+): void {
   if (first.cells.some((cell) => cell.includes('\0')) || header?.cells.some((cell) => cell.includes('\0'))) {
     throw new FileFault(
       "Its header holds NUL bytes. If it is UTF-16, set the source's `encoding` to utf-16le or utf-16be.",

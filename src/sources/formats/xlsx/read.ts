@@ -2,7 +2,6 @@ import { suggestion } from '../../../platform/wording.ts';
 import { looseForm } from '../../../sql/naming.ts';
 import type { Batch, RowEncoder } from '../../../warehouse/bronze/row-encoder.ts';
 import { FileFault } from '../faults.ts';
-import { requireColumnsWithinLimit } from '../limits.ts';
 import type { ReadSettings } from '../settings.ts';
 import type { Seekable } from '../spool.ts';
 import { adoptHeading, findHeading, SAMPLE_ROWS } from '../table/header.ts';
@@ -26,7 +25,6 @@ export async function* readSheet(file: Seekable, settings: ReadSettings, encoder
     for (const { line, cells, fractions } of rows) {
       if (cells.length > encoder.fields.length) {
         // A value to the right of the header is kept, in a column without a name.
-        requireColumnsWithinLimit(cells.length);
         yield encoder.take();
         encoder.fields = cells.map((_cell, index) => encoder.fields[index] ?? { label: '' });
       }
@@ -44,7 +42,6 @@ export async function* readSheet(file: Seekable, settings: ReadSettings, encoder
   }
   const start = (sample: SheetRow[]): SheetRow[] => {
     const heading = findHeading(sample, settings);
-    requireColumnsWithinLimit(heading.labels.length);
     heading.labels = heading.labels.map((label) => label.replaceAll('\0', ''));
     adoptHeading(heading, settings, encoder);
     return sample.slice(sample.length - heading.data.length);

@@ -1,4 +1,4 @@
-import { LIMITS, rowTooLong } from '../limits.ts';
+import { LIMITS, requireColumnsWithinLimit, rowTooLong } from '../limits.ts';
 import type { SampleRow } from '../table/header.ts';
 import { readSpellings } from './numbers.ts';
 import { readSharedStrings, type Sheet, type Workbook } from './workbook.ts';
@@ -68,6 +68,7 @@ export async function* sheetRows(workbook: Workbook, sheet: Sheet): AsyncGenerat
         const text = cellText();
         if (text === '') return;
         if ((size += text.length) > LIMITS.rowBytes) throw rowTooLong(row.line);
+        requireColumnsWithinLimit(column + 1);
         while (row.cells.length < column) row.cells.push('');
         row.cells[column] = text;
       } else if (name === 'row' && row.cells.some((text) => text.trim() !== '')) rows.push(row);

@@ -5,6 +5,8 @@ import type { Seekable } from '../spool.ts';
 import { zipEntries, type ZipEntry } from '../zip.ts';
 import { readXml, unescaped, walkXml } from './xml.ts';
 
+const LONG_TEXT = 32_767;
+
 export interface Sheet {
   name: string;
   entry: ZipEntry;
@@ -93,8 +95,12 @@ export async function readSharedStrings({ strings }: Workbook): Promise<(index: 
       text = '';
     },
   });
+  // However many cells refer to a very long text, it is in memory once.
+  const long = new Map<number, string>();
   return (index) => {
     if (ends[index + 1] === undefined) throw new Error('a cell refers to a text that is not there');
-    return bytes.toString('utf8', ends[index], ends[index + 1]);
+    const shared = long.get(index) ?? bytes.toString('utf8', ends[index], ends[index + 1]);
+    if (shared.length > LONG_TEXT) long.set(index, shared);
+    return shared;
   };
 }
