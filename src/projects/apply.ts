@@ -39,7 +39,7 @@ export async function define(
         throw new CupelError('already_exists', `The ${kind} ${name} exists. To replace it, use PUT.`);
       entriesOf(definitions, kind).set(name, { ...definition, project: old?.project ?? null });
     },
-    review: (graph) => (kind === 'model' ? checkColumns(database.pool, graph, `gold.${name}`) : Promise.resolve()),
+    review: (graph) => (kind === 'model' ? checkColumns(database, graph, `gold.${name}`) : Promise.resolve()),
   });
   return created.length > 0;
 }

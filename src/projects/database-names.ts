@@ -1,6 +1,7 @@
 import type { Graph } from '../definitions/graph.ts';
 import { type GraphNode, isManaged } from '../definitions/nodes.ts';
 import { type Queryable, select } from '../platform/connection.ts';
+import type { Database } from '../platform/database.ts';
 import { CupelError, type Fault, faultError } from '../platform/errors.ts';
 import { type Mention, positionOf } from '../sql/analyze.ts';
 import { existing, repeatableFunctions } from '../sql/introspect.ts';
@@ -62,10 +63,10 @@ async function viewsOverWarehouse(on: Queryable, names: string[]): Promise<Set<s
 }
 
 /** Lets Postgres check a model's columns, if everything upstream is published as it is now defined. */
-export async function checkColumns(on: Queryable, graph: Graph, id: string): Promise<void> {
+export async function checkColumns(database: Database, graph: Graph, id: string): Promise<void> {
   const model = graph.nodes.get(id);
   if (model?.layer !== 'gold') return;
-  const publications = await readPublications(on);
+  const publications = await readPublications(database.pool);
   const upstream = new Set(model.inputs);
   for (const input of upstream) {
     const node = graph.nodes.get(input)!;
@@ -73,7 +74,8 @@ export async function checkColumns(on: Queryable, graph: Graph, id: string): Pro
     for (const next of node.inputs) upstream.add(next);
   }
   try {
-    requireColumns(model, withoutServiceColumns(await outputsOf(on, model, model.query.text)));
+    const outputs = await database.transfer((session) => outputsOf(session, model, model.query.text));
+    requireColumns(model, withoutServiceColumns(outputs));
   } catch (error) {
     throw error instanceof CupelError && error.faults.length > 0
       ? faultError('invalid_definition', error.faults)

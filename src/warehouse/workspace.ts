@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { type Queryable, select } from '../platform/connection.ts';
 import { shorten } from '../sql/naming.ts';
 import { ident, splitName } from '../sql/quote.ts';
+import { Guard } from './confinement/guard.ts';
 
 const PREFIX = 'cupel_work';
 
@@ -14,6 +15,7 @@ export class Workspace {
   readonly findings: string;
   readonly #prefix: string;
   #created: Promise<unknown> | undefined;
+  #guard: Guard | undefined;
 
   constructor(ownerPid: number) {
     this.#prefix = `${PREFIX}_${ownerPid}_${randomBytes(4).toString('hex')}_`;
@@ -22,6 +24,11 @@ export class Workspace {
 
   get isUsed(): boolean {
     return this.#created !== undefined;
+  }
+
+  /** Runs users' SQL, once the workspace is open. */
+  get guard(): Guard {
+    return this.#guard!;
   }
 
   /** The work schema for a layer, or the candidate for a node. */
@@ -42,11 +49,16 @@ export class Workspace {
 
   /** Creates it on first use, so that a run with nothing to do writes nothing. */
   async open(on: Queryable): Promise<void> {
-    await (this.#created ??= on.query(
+    await (this.#created ??= this.#create(on));
+  }
+
+  async #create(on: Queryable): Promise<void> {
+    await on.query(
       `CREATE SCHEMA ${this.#prefix}silver; CREATE SCHEMA ${this.#prefix}gold;
        CREATE UNLOGGED TABLE ${this.findings} (table_name text, rule text, outcome text, reason text,
          column_name text, value text, record jsonb, raw text, load_id integer, line integer)`,
-    ));
+    );
+    this.#guard = await Guard.install(on, [this.pathTo('silver'), this.pathTo('gold')]);
   }
 
   async drop(on: Queryable): Promise<void> {

@@ -1,9 +1,9 @@
 import { isView, type ModelNode } from '../../definitions/nodes.ts';
 import { isForeignKey } from '../../definitions/rules.ts';
-import { write } from '../../platform/connection.ts';
 import { columnsOf } from '../../sql/introspect.ts';
 import { enclose, ident, relation, splitName } from '../../sql/quote.ts';
 import { type Build, type BuildContext, createTableClause, requireColumns } from '../candidate.ts';
+import { requireHarmlessView } from '../confinement/views.ts';
 import { modelDerivation } from '../derivation.ts';
 import { FLAGS, inPublishedOrder } from '../publications.ts';
 import { Findings } from '../quality/findings.ts';
@@ -40,6 +40,7 @@ export async function buildModel(context: BuildContext, node: ModelNode): Promis
   }
 
   await session.query(`CREATE VIEW ${relation(candidate)} AS ${dataQuery(sql, outputs)}`);
+  await requireHarmlessView(session, node, candidate);
   const shape = {
     kind: 'view' as const,
     columns: await columnsOf(session, candidate),
@@ -66,12 +67,15 @@ async function materialize(
   sql: string,
   order: string[],
 ): Promise<Build> {
-  const { session, workspace } = context;
+  const { session, workspace, inputs } = context;
   const outputs = order.map((name) => (name === FLAGS ? `${flagsExpression(node.rules)} AS ${FLAGS}` : ident(name)));
   // OFFSET 0 makes the rules see the very values that are stored, computed once.
-  const built = await write(
+  const built = await workspace.guard.createTable(
     session,
-    `${create} ${relation(table)} AS SELECT ${outputs.join(', ')}
+    { node, tables: [...inputs.values()].map((input) => input.table) },
+    create,
+    table,
+    `SELECT ${outputs.join(', ')}
      FROM (SELECT * FROM ${enclose(sql)} _model OFFSET 0) ${ident(splitName(node.id).name)}`,
   );
   await session.query(`ANALYZE ${relation(table)}`);

@@ -1,8 +1,9 @@
 import pg from 'pg';
 import { isManaged, type ModelNode } from '../../definitions/nodes.ts';
-import type { Queryable } from '../../platform/connection.ts';
+import type { Session } from '../../platform/connection.ts';
 import { CupelError, faultError } from '../../platform/errors.ts';
 import { type Mention, replaceFirstParts } from '../../sql/analyze.ts';
+import { describeQuery } from '../../sql/describe.ts';
 import { positionOfCharacter } from '../../sql/position.ts';
 import { enclose, ident, splitName } from '../../sql/quote.ts';
 import type { Input } from '../candidate.ts';
@@ -27,14 +28,14 @@ export function pointAtInputs({ query }: ModelNode, inputs: Map<string, Input>):
 
 /** The names of the columns that `sql` yields. Postgres's objections point into the user's own text. */
 export async function outputsOf(
-  on: Queryable,
+  session: Session,
   node: ModelNode,
   sql: string,
   reveal = (text: string): string => text,
 ): Promise<string[]> {
   let names: string[];
   try {
-    names = (await on.query(`${DESCRIBE}${enclose(sql)} _model LIMIT 0`)).fields.map((field) => field.name);
+    names = await describeQuery(session, `${DESCRIBE}${enclose(sql)} _model`);
   } catch (error) {
     if (!(error instanceof pg.DatabaseError) || !error.position) throw error;
     const before = reveal(

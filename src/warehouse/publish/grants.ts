@@ -33,7 +33,7 @@ export async function defaultGrants(session: Session, nodes: string[]): Promise<
     `SELECT ${GRANT} AS statement
      FROM (SELECT name, NULL AS on_column FROM unnest($1::text[]) name) moved
      JOIN pg_class ON pg_class.oid = name::regclass
-     JOIN pg_default_acl ON (defaclnamespace, defaclrole, defaclobjtype) = (relnamespace, relowner, 'r'),
+     JOIN pg_default_acl ON defaclnamespace IN (0, relnamespace) AND (defaclrole, defaclobjtype) = (relowner, 'r'),
      aclexplode(defaclacl)`,
     [nodes.map(relation)],
   );

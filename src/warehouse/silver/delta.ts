@@ -1,8 +1,9 @@
 import type { TableNode } from '../../definitions/nodes.ts';
-import { select, write } from '../../platform/connection.ts';
+import { write } from '../../platform/connection.ts';
 import { columnsOf } from '../../sql/introspect.ts';
 import { columnList, ident, matching, relation } from '../../sql/quote.ts';
 import { type Load, loadsById } from '../bronze/loads.ts';
+import { bronzeTable } from '../bronze/streams.ts';
 import type { BuildContext, Delta } from '../candidate.ts';
 import type { Publication } from '../publications.ts';
 import { compareDelta, overlay } from '../publish/difference.ts';
@@ -98,7 +99,7 @@ async function hasPublishedShape({ session }: BuildContext, { shape }: Publicati
  * withdrawn loads supplied. If not, an older row may have to come back, and only a full build can find it.
  */
 async function overlays(
-  { session }: BuildContext,
+  { session, workspace }: BuildContext,
   node: TableNode,
   published: Publication,
   staged: Staged,
@@ -121,10 +122,11 @@ async function overlays(
     loads,
     node.key,
   );
-  const uncovered = await select(
+  const uncovered = await workspace.guard.count(
     session,
+    { node, tables: [bronzeTable(node.stream)] },
     `SELECT FROM (${sql}) _old WHERE (${columnList(node.key)}) IS NOT NULL
        AND NOT EXISTS (SELECT FROM ${table} _new WHERE ${matching('_new', node.key, '_old')}) LIMIT 1`,
   );
-  return uncovered.length === 0;
+  return uncovered === 0;
 }

@@ -45,7 +45,8 @@ export async function stageLoads(
     loads,
     inPublishedOrder([...names, ...SERVICE_COLUMNS], published),
   );
-  const built = await write(session, `${createTableClause(context)} ${relation(table)} AS ${sql}`);
+  const subject = { node, tables: [bronzeTable(node.stream)] };
+  const built = await workspace.guard.createTable(session, subject, createTableClause(context), table, sql);
   await session.query(`ANALYZE ${relation(table)}`);
   const { read, standing } = await countRead(session, node, loads, built);
 
