@@ -1,6 +1,7 @@
 import { availableParallelism, homedir } from 'node:os';
 import path from 'node:path';
 import { CupelError } from './errors.ts';
+import { isForbiddenAddress } from './outbound.ts';
 import { rememberSecret } from './secrets/redact.ts';
 
 export interface OpenLineageConfig {
@@ -93,6 +94,8 @@ function readOpenLineage(env: NodeJS.ProcessEnv): OpenLineageConfig {
       'CUPEL_OPENLINEAGE_URL must look like http://host:5000, without credentials. A key goes in CUPEL_OPENLINEAGE_KEY.',
     );
   }
+  if (url && isForbiddenAddress(url.hostname))
+    throw new CupelError('invalid_setting', 'CUPEL_OPENLINEAGE_URL may not be a link-local or cloud metadata address.');
   if (url?.pathname === '/') url.pathname = '/api/v1/lineage';
   const key = env.CUPEL_OPENLINEAGE_KEY || undefined;
   if (key) rememberSecret(key);

@@ -1,5 +1,6 @@
 import dns from 'node:dns';
 import { BlockList, isIP, type LookupFunction } from 'node:net';
+import { promisify } from 'node:util';
 import { CupelError } from './errors.ts';
 
 /** Where clouds hand out the machine's own credentials. Private networks are allowed: that is where sources are. */
@@ -38,6 +39,14 @@ export const guardedLookup: LookupFunction = (host, options, done) => {
     return options.all ? done(null, found) : done(null, found[0]!.address, found[0]!.family);
   });
 };
+
+/** Refuses a host ahead of a library that would take the guard's refusal for a network fault, and try again. */
+export async function admitHost(host: string): Promise<void> {
+  refuseForbiddenAddress(host);
+  await promisify(guardedLookup)(host, {}).catch((error: unknown) => {
+    if (error instanceof CupelError) throw error;
+  });
+}
 
 function refusal(host: string): CupelError {
   return new CupelError(

@@ -2,6 +2,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { createRequire } from 'node:module';
 import type snowflake from 'snowflake-sdk';
 import type * as http from 'snowflake-sdk/dist/lib/http/axios_instance.js';
+import { guardedLookup, refuseForbiddenAddress } from '../../platform/outbound.ts';
 
 export type Sdk = typeof snowflake;
 
@@ -34,6 +35,14 @@ async function load(): Promise<Sdk> {
   // The SDK retries a statement for minutes and offers no way to stop it, so a MERGE that we had given up on could
   // still arrive after a newer one. This reaches into its HTTP client, which is why its version is pinned.
   const client: typeof http.default = createRequire(import.meta.url)('snowflake-sdk/dist/lib/http/axios_instance.js');
-  client.default.interceptors.request.use((request) => Object.assign(request, { signal: hangUps.getStore() }));
+  client.default.interceptors.request.use((request) => {
+    const { hostname, origin } = new URL(request.url!);
+    refuseForbiddenAddress(hostname);
+    // A login's credential is in its body, which a redirect would take along.
+    const beforeRedirect = ({ href }: { href: string }): void => {
+      if (new URL(href).origin !== origin) throw new Error(`${origin} leads to another host, where Cupel sends nothing`);
+    };
+    return Object.assign(request, { signal: hangUps.getStore(), lookup: guardedLookup, beforeRedirect });
+  });
   return sdk;
 }

@@ -1,10 +1,14 @@
+import type { Agent } from 'undici';
 import type { OpenLineageConfig } from '../../platform/config.ts';
 import { messageOf } from '../../platform/errors.ts';
+import { guardedLookup, refuseForbiddenAddress } from '../../platform/outbound.ts';
 import { TryAgain } from '../../platform/retry.ts';
 
 const TIMEOUT_MS = 30_000;
 /** These are about the event itself, so sending it again would not help, and would hold up those behind it. */
 const BAD_EVENT = [400, 413, 422];
+
+let agent: Agent | undefined;
 
 /** Sends one event. Returns why the endpoint refused it for good, if it did, and throws if another try may work. */
 export async function postEvent(
@@ -13,13 +17,16 @@ export async function postEvent(
   stop: AbortSignal,
 ): Promise<string | null> {
   const endpoint = `The OpenLineage endpoint at ${new URL(url!).origin}`;
+  refuseForbiddenAddress(new URL(url!).hostname);
+  const undici = await import('undici');
   const timeout = new AbortController();
   const timer = setTimeout(() => timeout.abort(new Error('no answer in time')), TIMEOUT_MS);
-  const response = await fetch(url!, {
+  const response = await undici.fetch(url!, {
     method: 'POST',
     headers: { 'content-type': 'application/json', ...(key && { authorization: `Bearer ${key}` }) },
     body: JSON.stringify(event),
     redirect: 'manual',
+    dispatcher: (agent ??= new undici.Agent({ connect: { lookup: guardedLookup } })),
     signal: AbortSignal.any([stop, timeout.signal]),
   })
     .catch((error: Error) =>

@@ -1,9 +1,9 @@
-import { promisify } from 'node:util';
 import Airtable from 'airtable';
 import { timerOf } from '../../definitions/duration.ts';
 import type { Queryable } from '../../platform/connection.ts';
+import { guardDefaultAgents } from '../../platform/default-agents.ts';
 import { CupelError } from '../../platform/errors.ts';
-import { guardedLookup, refuseForbiddenAddress } from '../../platform/outbound.ts';
+import { admitHost } from '../../platform/outbound.ts';
 import { retryAfterMs, TryAgain, withRetries } from '../../platform/retry.ts';
 import { watchDeparture } from './departure.ts';
 import { Limiter } from './limiter.ts';
@@ -173,13 +173,9 @@ function complaintIn({ error, errors }: Reply['body']): Complaint {
   return { type: error?.type ?? errors?.[0]?.error ?? 'without a reason', message: (error ?? errors?.[0])?.message };
 }
 
-/** The package takes no `lookup` for its sockets, so the host is judged beforehand. */
 async function admitEndpoint(endpoint: string | undefined): Promise<void> {
+  guardDefaultAgents();
   if (endpoint === undefined) return;
   if (!URL.canParse(endpoint)) throw new CupelError('invalid_definition', `The endpoint ${endpoint} is not a URL.`);
-  const { hostname } = new URL(endpoint);
-  refuseForbiddenAddress(hostname);
-  await promisify(guardedLookup)(hostname, {}).catch((error: unknown) => {
-    if (error instanceof CupelError) throw error;
-  });
+  await admitHost(new URL(endpoint).hostname);
 }

@@ -5,16 +5,16 @@ import { codeOf, CupelError } from '../../platform/errors.ts';
 import { byName, type FileStore, IGNORED, type StoredFile } from '../file-handling/store.ts';
 import { type Bytes, CHUNK_BYTES } from '../formats/bytes.ts';
 import { type Seekable, seekable } from '../formats/spool.ts';
-import { isInside, pathError, resolveLinks } from './paths.ts';
+import { isOpenTo, pathError, resolveLinks } from './paths.ts';
 
 /** A folder with all below it, or a single file. With a `root`, no link may lead out of that. */
 export function localStore(location: string, root: string | null): FileStore {
   const confine = async (file: string): Promise<string> => {
     const real = await resolveLinks(file);
-    if (root !== null && !isInside(root, real)) {
+    if (root !== null && !isOpenTo(root, real)) {
       throw new CupelError(
         'path_not_allowed',
-        `${file} is a link that leads out of ${root}, where this source must stay.`,
+        `${file} is a link that leads to a hidden file or out of ${root}, where this source must stay.`,
       );
     }
     return real;

@@ -8,6 +8,14 @@ export function isInside(root: string, location: string): boolean {
   return relative !== '..' && !relative.startsWith(`..${path.sep}`) && !path.isAbsolute(relative);
 }
 
+/** Such as .env, .git and .cupel, where credentials are kept. Kubernetes mounts ordinary files through ..data. */
+const HIDDEN = /^\.(?!\.)/;
+
+/** Whether an API caller, who may name `root`, may read `location`. */
+export function isOpenTo(root: string, location: string): boolean {
+  return isInside(root, location) && !path.relative(root, location).split(path.sep).some((part) => HIDDEN.test(part));
+}
+
 /** Makes a source's path absolute and, for an API caller, finds the root that allows it. */
 export async function admitPath(given: string, origin: Origin): Promise<{ location: string; root: string | null }> {
   if ('folder' in origin) {
@@ -17,14 +25,14 @@ export async function admitPath(given: string, origin: Origin): Promise<{ locati
   }
   const location = path.resolve(origin.roots[0] ?? '/', given);
   // Judged first as written, so that a caller cannot learn what exists elsewhere.
-  for (const root of origin.roots.filter((allowed) => isInside(allowed, location))) {
+  for (const root of origin.roots.filter((allowed) => isOpenTo(allowed, location))) {
     const realRoot = await resolveLinks(root);
-    if (isInside(realRoot, await resolveLinks(location))) return { location, root: realRoot };
+    if (isOpenTo(realRoot, await resolveLinks(location))) return { location, root: realRoot };
   }
   const allowed = origin.roots.length > 0 ? `Allowed: ${origin.roots.join(', ')}. To add one,` : 'None is allowed yet:';
   throw new CupelError(
     'path_not_allowed',
-    `${given} is outside the folders that API callers may name. ${allowed} set CUPEL_FILE_ROOTS on the server.`,
+    `${given} is hidden, or outside the folders that API callers may name. ${allowed} set CUPEL_FILE_ROOTS on the server.`,
   );
 }
 
