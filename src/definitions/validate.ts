@@ -14,8 +14,15 @@ function createAjv(coerceTypes: boolean): Ajv {
     validateSchema: false,
     coerceTypes,
   });
-  formats.default(ajv, ['uuid', 'date-time', 'date', 'uri']);
-  return ajv.addFormat('password', true);
+  formats.default(ajv, ['uuid', 'date', 'uri']);
+  return ajv.addFormat('date-time', isInstant).addFormat('password', true);
+}
+
+/** RFC 3339 also allows the year 0, which Postgres refuses, and leap seconds, which Date does. */
+function isInstant(text: string): boolean {
+  const { validate: isWellFormed } = formats.default.get('date-time') as { validate(text: string): boolean };
+  const year = new Date(text).getUTCFullYear();
+  return isWellFormed(text) && year >= 1 && year <= 9999;
 }
 
 const exact = createAjv(false);

@@ -35,17 +35,40 @@ describe('paths', () => {
   it('lead to no hidden file and out of no root, as written or through a link', async () => {
     const outside = await sandbox();
     outside.write({ 'a.csv': 'id\n1\n' });
-    cupel.write({ '.env': 'A=1\n', '.cupel/access.json': '{"a":1}', 'one/a.csv': 'id\n1\n', 'two/a.csv': 'id\n1\n', 'mount/..data/a.csv': 'id\n1\n' });
-    const links = { out: outside.folder, 'env.csv': '.env', 'one/b.csv': '../.env', 'two/below': outside.folder, 'mount/a.csv': '..data/a.csv' };
+    cupel.write({
+      '.env': 'A=1\n',
+      '.cupel/access.json': '{"a":1}',
+      'one/a.csv': 'id\n1\n',
+      'two/a.csv': 'id\n1\n',
+      'mount/..data/a.csv': 'id\n1\n',
+    });
+    const links = {
+      out: outside.folder,
+      'env.csv': '.env',
+      'one/b.csv': '../.env',
+      'two/below': outside.folder,
+      'mount/a.csv': '..data/a.csv',
+    };
     for (const [link, target] of Object.entries(links)) symlinkSync(target, path.join(cupel.folder, link));
-    for (const location of ['.env', '.cupel/access.json', 'one/../.cupel', 'env.csv', 'out', 'out/a.csv', 'one', 'two', `${cupel.folder}-twin`])
+    for (const location of [
+      '.env',
+      '.cupel/access.json',
+      'one/../.cupel',
+      'env.csv',
+      'out',
+      'out/a.csv',
+      'one',
+      'two',
+      `${cupel.folder}-twin`,
+    ])
       expect((await discover(location)).code, location).toBe('path_not_allowed');
     expect((await discover('mount')).streams).toHaveLength(1);
   });
 
   it('cannot be named by an upload, or by an entry of its zip', async () => {
     await cupel.apply('sources: { inbox: { kind: upload } }');
-    for (const file of ['../a.csv', 'a\\b.csv', '.env']) expect((await cupel.upload('inbox', file, 'id\n1\n')).error.code).toBe('invalid_request');
+    for (const file of ['../a.csv', 'a\\b.csv', '.env'])
+      expect((await cupel.upload('inbox', file, 'id\n1\n')).error.code).toBe('invalid_request');
     for (const entry of ['../a.csv', '/a.csv', 'a\\..\\..\\a.csv']) {
       const { error } = await cupel.upload('inbox', 'a.zip', Buffer.from(zipSync({ [entry]: Buffer.from('id\n1\n') })));
       expect(error?.code, entry).toBe('unreadable_file');
@@ -54,12 +77,31 @@ describe('paths', () => {
 });
 
 const airtable = (endpoint) =>
-  attempt('sources', { kind: 'airtable', base: 'app00000000000000', token: 'MARKER-token', endpoint, rate_limit: { per_second: 1000 } });
+  attempt('sources', {
+    kind: 'airtable',
+    base: 'app00000000000000',
+    token: 'MARKER-token',
+    endpoint,
+    rate_limit: { per_second: 1000 },
+  });
 const snowflake = (endpoint) =>
-  attempt('destinations', { kind: 'snowflake', account: 'a-b', user: 'u', password: 'MARKER-password', warehouse: 'w', database: 'd', schema: 's', deliver: {}, endpoint });
+  attempt('destinations', {
+    kind: 'snowflake',
+    account: 'a-b',
+    user: 'u',
+    password: 'MARKER-password',
+    warehouse: 'w',
+    database: 'd',
+    schema: 's',
+    deliver: {},
+    endpoint,
+  });
 const openLineage = (url) =>
-  postEvent({ url, key: 'MARKER-key', namespace: 'a' }, {}, new AbortController().signal).catch(({ message }) => ({ detail: message }));
-const detourTo = async (location) => (await startHttp(afterTest, (_asked, response) => (response.writeHead(307, { location }), ''))).address;
+  postEvent({ url, key: 'MARKER-key', namespace: 'a' }, {}, new AbortController().signal).catch(({ message }) => ({
+    detail: message,
+  }));
+const detourTo = async (location) =>
+  (await startHttp(afterTest, (_asked, response) => (response.writeHead(307, { location }), ''))).address;
 
 // A loopback address plays the forbidden one, so that nothing could leave this machine even if the guard failed.
 describe.skipIf(process.platform !== 'linux')('requests to Airtable, Snowflake and OpenLineage', () => {
@@ -69,12 +111,19 @@ describe.skipIf(process.platform !== 'linux')('requests to Airtable, Snowflake a
   it.each([FORBIDDEN, 'inner.localhost'])('do not go to %s, directly or by a redirect', async (host) => {
     const forbidden = await startHttp(afterTest, () => ({}), FORBIDDEN);
     const { lookup } = dns;
-    const spy = vi.spyOn(dns, 'lookup').mockImplementation((name, ...rest) => (lookup as any)(name === host ? FORBIDDEN : name, ...rest));
+    const spy = vi
+      .spyOn(dns, 'lookup')
+      .mockImplementation((name, ...rest) => (lookup as any)(name === host ? FORBIDDEN : name, ...rest));
     afterTest(() => spy.mockRestore());
     const place = `${host}:${forbidden.port}`;
     const detour = await detourTo(`http://${place}`);
 
-    for (const { detail } of [await airtable(`http://${place}`), await airtable(detour), await snowflake(`https://${place}`), await openLineage(`http://${place}`)])
+    for (const { detail } of [
+      await airtable(`http://${place}`),
+      await airtable(detour),
+      await snowflake(`https://${place}`),
+      await openLineage(`http://${place}`),
+    ])
       expect(detail).toContain('link-local or cloud metadata');
     expect((await openLineage(detour)).detail).toContain('answered 307');
     expect(forbidden.connections()).toBe(0);

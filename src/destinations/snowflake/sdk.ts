@@ -40,7 +40,8 @@ async function load(): Promise<Sdk> {
     refuseForbiddenAddress(hostname);
     // A login's credential is in its body, which a redirect would take along.
     const beforeRedirect = ({ href }: { href: string }): void => {
-      if (new URL(href).origin !== origin) throw new Error(`${origin} leads to another host, where Cupel sends nothing`);
+      if (new URL(href).origin !== origin)
+        throw new Error(`${origin} leads to another host, where Cupel sends nothing`);
     };
     return Object.assign(request, { signal: hangUps.getStore(), lookup: guardedLookup, beforeRedirect });
   });

@@ -21,14 +21,15 @@ export async function postEvent(
   const undici = await import('undici');
   const timeout = new AbortController();
   const timer = setTimeout(() => timeout.abort(new Error('no answer in time')), TIMEOUT_MS);
-  const response = await undici.fetch(url!, {
-    method: 'POST',
-    headers: { 'content-type': 'application/json', ...(key && { authorization: `Bearer ${key}` }) },
-    body: JSON.stringify(event),
-    redirect: 'manual',
-    dispatcher: (agent ??= new undici.Agent({ connect: { lookup: guardedLookup } })),
-    signal: AbortSignal.any([stop, timeout.signal]),
-  })
+  const response = await undici
+    .fetch(url!, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json', ...(key && { authorization: `Bearer ${key}` }) },
+      body: JSON.stringify(event),
+      redirect: 'manual',
+      dispatcher: (agent ??= new undici.Agent({ connect: { lookup: guardedLookup } })),
+      signal: AbortSignal.any([stop, timeout.signal]),
+    })
     .catch((error: Error) =>
       Promise.reject(new TryAgain(`${endpoint} was not reached: ${messageOf(error.cause ?? error)}.`)),
     )

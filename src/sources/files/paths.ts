@@ -13,7 +13,13 @@ const HIDDEN = /^\.(?!\.)/;
 
 /** Whether an API caller, who may name `root`, may read `location`. */
 export function isOpenTo(root: string, location: string): boolean {
-  return isInside(root, location) && !path.relative(root, location).split(path.sep).some((part) => HIDDEN.test(part));
+  return (
+    isInside(root, location) &&
+    !path
+      .relative(root, location)
+      .split(path.sep)
+      .some((part) => HIDDEN.test(part))
+  );
 }
 
 /** Makes a source's path absolute and, for an API caller, finds the root that allows it. */

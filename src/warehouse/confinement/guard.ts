@@ -28,7 +28,11 @@ export class Guard {
   static async install(on: Queryable, schemas: [string, ...string[]]): Promise<Guard> {
     const role = await confinedRole(on);
     const { path } = await selectOne<{ path: string[] }>(on, 'SELECT current_schemas(false)::text[] AS path');
-    const guard = new Guard(schemas[0], role, path.filter((schema) => !isPrivateSchema(schema)));
+    const guard = new Guard(
+      schemas[0],
+      role,
+      path.filter((schema) => !isPrivateSchema(schema)),
+    );
     await on.query(guard.#definition(schemas.join(', ')));
     return guard;
   }
@@ -128,8 +132,10 @@ export class Guard {
 
   #explained(error: unknown): unknown {
     if (!(error instanceof pg.DatabaseError)) return error;
-    const refusal = (advice: string): CupelError => new CupelError('sql_error', `${error.message}. ${advice}`, { cause: error });
-    if (error.code === READ_ONLY_TRANSACTION) return refusal('This SQL may only read, and so may the functions that it calls.');
+    const refusal = (advice: string): CupelError =>
+      new CupelError('sql_error', `${error.message}. ${advice}`, { cause: error });
+    if (error.code === READ_ONLY_TRANSACTION)
+      return refusal('This SQL may only read, and so may the functions that it calls.');
     if (error.code !== INSUFFICIENT_PRIVILEGE || !this.#role) return error;
     return refusal(
       `This SQL runs as the role ${this.#role}. If it should read a table of yours, grant that role SELECT on it, and USAGE on its schema.`,
