@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { clearLockedPorts } from 'get-port';
 import type pg from 'pg';
 import { cupelClient, type CupelClient } from '../src/client/client.ts';
 import { withConnection } from '../src/platform/connection.ts';
@@ -60,6 +61,8 @@ export class Cluster {
     const pid = Number(readFileSync(path.join(this.#home, 'postgres/data/postmaster.pid'), 'utf8').split('\n')[0]);
     process.kill(pid, 'SIGQUIT');
     while (isAlive(pid)) await sleep(20);
+    // Or it would be given another port, as this process has just been handed that one.
+    clearLockedPorts();
     this.#postgres = await startPrivatePostgres(this.#home);
     // A worker that was just starting has given up, as it should, and its supervisor would start it again.
     for (const [index, { child }] of this.workers.entries()) if (child.exitCode !== null) this.startWorker(index);
