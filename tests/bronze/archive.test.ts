@@ -70,6 +70,18 @@ describe('a stream of many files', () => {
     expect(await cupel.values()).toEqual(['new', 'other']);
   });
 
+  it('still widens a column after one of them had a bad cell', async () => {
+    const cupel = await feed('append');
+    for (const [file, cell] of Object.entries({ a: '10', b: 'oops', c: '10.5' })) await cupel.after({ [`${file}.csv`]: `v\n${cell}\n` });
+    expect(await cupel.values()).toEqual(['10', '10.5', null]);
+  });
+
+  it('tells the key 1.1 from 1.10', async () => {
+    const cupel = await feed('merge', 'key: v');
+    await cupel.after({ 'a.csv': 'v\n1.1\n', 'b.csv': 'v\n1.10\n' });
+    expect(await cupel.values()).toEqual(['1.1', '1.10']);
+  });
+
   it('is blocked when one of them is truncated', async () => {
     const cupel = await feed('append');
     await cupel.after({ 'a.csv': csv('v', 1000, String), 'b.csv': csv('v', 100, String) });

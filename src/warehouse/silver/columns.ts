@@ -45,7 +45,7 @@ export function planColumns(node: TableNode, loads: Load[], pins: Map<string, Pi
       if (spec?.format !== undefined) checkFormat(`${node.path}.columns.${name}.format`, spec.format, spec.type);
       const { pin, readings, doubt } = decideColumn(
         found.map(({ column }) => column),
-        { type: spec?.type, format: spec?.format, pinned: pins.get(name) },
+        { type: spec?.type, format: spec?.format, pinned: pins.get(name), isKey: node.key.includes(name) },
       );
       const supplies = found.map(({ load, column }, index) => ({
         load,

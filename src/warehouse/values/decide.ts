@@ -20,6 +20,7 @@ export interface Known {
   format?: string | undefined;
   /** From its last publish. */
   pinned?: ValuePin | undefined;
+  isKey?: boolean;
 }
 
 /** Why a column's cells were not read as they seem to be meant, and the setting that would settle it. */
@@ -41,7 +42,7 @@ export interface Decision {
 const TYPES = unique(['text', ...FORMATS.map(({ type }) => type)]);
 
 /** Decides a column's type, and how to read each of its loads, from their profiles. */
-export function decideColumn(profiles: Profile[], { type: declared, format, pinned }: Known = {}): Decision {
+export function decideColumn(profiles: Profile[], { type: declared, format, pinned, isKey }: Known = {}): Decision {
   const stated = format === undefined ? undefined : parseFormat(format);
   const own = profiles.map(notationsOf);
   const decided = unique(own.flatMap((some) => (some.length === 1 && RIVALS[some[0]!] ? some : [])));
@@ -72,16 +73,26 @@ export function decideColumn(profiles: Profile[], { type: declared, format, pinn
   const isMixed = hasMixedUnits(profiles);
   let inferred = undecided.length > 0 || isMixed ? 'text' : commonType(profiles, readings);
   if (stated && format && !suits(stated.notation, inferred)) inferred = typeOfFormat(stated.notation, format);
+  // As numbers, the keys 1.1 and 1.10 would be one.
+  if (isKey && inferred === 'numeric' && !stated && !profiles.at(-1)?.type) inferred = 'text';
   const isFree = profiles.at(-1)?.type || pinned?.undecided || (stated && !suits(stated.notation, pinned?.type));
   const kept = isFree ? undefined : pinned?.type;
   // A type, once inferred, changes only to a wider one. Values that do not fit it fail their cast.
-  const type = declared ?? (kept && !(inferred && widensTo(kept, inferred)) ? kept : inferred);
+  const type = declared ?? (kept ? widened(kept, profiles, readings) : inferred);
   const doubt = declared === 'text' || stated ? undefined : findDoubt(profiles, undecided, type ?? 'text', isMixed);
   return {
     readings,
     doubt,
     pin: { type, ...custom, ...(undecided.length > 0 && !kept && !declared && { undecided: true }) },
   };
+}
+
+/** Load by load, so that one with a bad cell does not keep the others from widening the column. */
+function widened(pinned: string, profiles: Profile[], readings: Reading[]): string {
+  return profiles.reduce((type, profile, index) => {
+    const own = commonType([profile], [readings[index]!]);
+    return own && widensTo(type, own) ? own : type;
+  }, pinned);
 }
 
 function isTidy({ fits, strays }: Profile): boolean {
