@@ -26,13 +26,22 @@ try {
   const client = cupelClient(server.address, KEY);
   client.use({ onResponse: ({ response }) => (response.ok ? undefined : Promise.reject(new Error(response.url))) });
   await client.PUT('/v1/projects/{name}', { params: { path: { name: 'shop' } }, body: project });
-  await client.PUT('/v1/secrets/{name}', { params: { path: { name: 'TOKEN' } }, body: { value: 'kept-across-releases' } });
+  await client.PUT('/v1/secrets/{name}', {
+    params: { path: { name: 'TOKEN' } },
+    body: { value: 'kept-across-releases' },
+  });
   for (const [file, body] of Object.entries(files)) {
-    await client.PUT('/v1/sources/{name}/files/{file}', { params: { path: { name: 'inbox', file } }, body, bodySerializer: (text) => text });
+    await client.PUT('/v1/sources/{name}/files/{file}', {
+      params: { path: { name: 'inbox', file } },
+      body,
+      bodySerializer: (text) => text,
+    });
     await client.POST('/v1/runs', { params: { query: { wait: true } } });
   }
   // pg-boss migrates its own schema. What is left out besides are comments and commands that only psql knows.
-  const dump = execFileSync('pg_dump', ['--inserts', '--no-owner', '--exclude-schema=cupel_jobs', postgres.url], { encoding: 'utf8' });
+  const dump = execFileSync('pg_dump', ['--inserts', '--no-owner', '--exclude-schema=cupel_jobs', postgres.url], {
+    encoding: 'utf8',
+  });
   writeFileSync(packagePath(`tests/releases/${VERSION}.sql`), dump.replace(/^(--.*|\\.*)?\n/gm, ''));
 } finally {
   await server.stop();

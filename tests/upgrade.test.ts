@@ -14,8 +14,12 @@ it.each(readdirSync(RELEASES))('a database written by %s opens whole, and goes o
     schedules: { later: { cron: '@yearly' } },
   });
   expect(await withSecrets(cupel.service.database, '${secret:TOKEN}')).toBe('kept-across-releases');
-  expect((await client.GET('/v1/audit/quarantine')).data.items).toMatchObject([{ file: 'a.csv', line: 4, raw: 'malformed' }]);
-  expect((await client.GET('/v1/audit/anomalies')).data.items).toMatchObject([{ rule: 'negative', record: { id: '2' } }]);
+  expect((await client.GET('/v1/audit/quarantine')).data.items).toMatchObject([
+    { file: 'a.csv', line: 4, raw: 'malformed' },
+  ]);
+  expect((await client.GET('/v1/audit/anomalies')).data.items).toMatchObject([
+    { rule: 'negative', record: { id: '2' } },
+  ]);
   const runs = (await client.GET('/v1/runs')).data.items;
   expect(runs.map(({ status }) => status)).toEqual(['succeeded', 'succeeded']);
   const state = 'SELECT (TABLE gold.shown), count(*)::int FROM silver.sales_history';

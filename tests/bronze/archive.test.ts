@@ -72,7 +72,8 @@ describe('a stream of many files', () => {
 
   it('still widens a column after one of them had a bad cell', async () => {
     const cupel = await feed('append');
-    for (const [file, cell] of Object.entries({ a: '10', b: 'oops', c: '10.5' })) await cupel.after({ [`${file}.csv`]: `v\n${cell}\n` });
+    for (const [file, cell] of Object.entries({ a: '10', b: 'oops', c: '10.5' }))
+      await cupel.after({ [`${file}.csv`]: `v\n${cell}\n` });
     expect(await cupel.values()).toEqual(['10', '10.5', null]);
   });
 

@@ -46,7 +46,12 @@ export function strictClient(address: string, key = KEY) {
 }
 
 /** The whole service in this process, on a sandbox of its own, behind real HTTP. */
-export async function startCupel({ env = {} as Record<string, string>, workers = true, cleanup = afterTest, dump = '' } = {}) {
+export async function startCupel({
+  env = {} as Record<string, string>,
+  workers = true,
+  cleanup = afterTest,
+  dump = '',
+} = {}) {
   const box = await sandbox({ cleanup, migrated: !dump });
   if (dump) await (await box.session())(dump);
   const settings = {
