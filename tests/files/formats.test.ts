@@ -40,6 +40,33 @@ describe('JSON', () => {
     expect([file.rows[0], file.lines]).toEqual([expected.rows[0], [1, 2]]);
   });
 
+  it('tells apart the records of a list that is all on one line', async () => {
+    const list = [
+      { id: 1, qty: 5 },
+      { id: 2, qty: -1 },
+      { id: 1, qty: 6 },
+      { id: 3, qty: 7 },
+    ];
+    const rules = { negative: { when: 'qty < 0', then: 'quarantine' } };
+    const shop = await source({ 'a.json': JSON.stringify(list) }, {}, { key: 'id', rules });
+    await shop.succeeds();
+    expect(await shop.rows('SELECT id, qty, _line FROM silver.@_a ORDER BY id')).toEqual([
+      [1, 6, 3],
+      [3, 7, 4],
+    ]);
+    const quarantine = `SELECT line, raw::jsonb ->> 'qty' FROM audit.quarantine WHERE table_name = 'silver.@_a' ORDER BY 1`;
+    expect(await shop.rows(quarantine)).toEqual([
+      [1, '5'],
+      [2, '-1'],
+    ]);
+  });
+
+  it('counts each bad record of such a list against the gate', async () => {
+    const list = Array.from({ length: 40 }, (_record, id) => ({ id, qty: id < 20 ? 1 : 'many' }));
+    const shop = await source({ 'a.json': JSON.stringify(list) }, {}, { columns: { qty: { type: 'integer' } } });
+    expect(await shop.blocks()).toMatch(/\b20\b/);
+  });
+
   it('quarantines only the broken record', async () => {
     const deep = `{"n":${'['.repeat(50_000)}${']'.repeat(50_000)}}`;
     const lines = await read('a.jsonl', `{"n":1}\n{"n":"open\n${deep}\n{"n":1,"n":2}\n{"n":NaN,"s":"NaN"}\n`);

@@ -33,9 +33,11 @@ export async function* readJson(
   encoder.clues.native = native;
 
   let total = 0;
+  let line = 0;
   let first: Entry | undefined;
   const entriesOf = (pieces: Piece[]): Entry[] => {
-    const entries = pieces.map((piece) => entryOf(piece, native));
+    // A row is known by its load and line, so records that share a line are numbered on from it.
+    const entries = pieces.map((piece) => entryOf({ ...piece, line: (line = Math.max(piece.line, line + 1)) }, native));
     total += entries.length;
     first ??= entries[0];
     return entries;
