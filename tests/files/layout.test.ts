@@ -55,6 +55,20 @@ describe('delimited text', () => {
     expect([file.labels, file.rows.length, file.rejects]).toEqual([labels, rows, []]);
   });
 
+  it.each([
+    ['years', 'Ana,1990\nBo,1985\nCy,2001\n'],
+    ['ids that look like years', '2001,Ana\n2002,Bo\n2003,Cy\n'],
+  ])('does not take a first row of %s for the header of a cross table', async (_case, text) => {
+    await expect(read('a.csv', text)).rejects.toThrow('Line 1 looks like data');
+  });
+
+  it('asks whether a lone cell above two columns of text is a title', async () => {
+    const text = 'Staff,\nname,city\nAna,Lima\nBo,Oslo\n';
+    await expect(read('a.csv', text)).rejects.toThrow(/Line 1 may be a title.*`header_row` to 2/);
+    expect((await read('a.csv', text, { header_row: 2 })).labels).toEqual(['name', 'city']);
+    expect((await read('a.csv', text, { header_row: 1 })).rows).toHaveLength(3);
+  });
+
   it('does not take data for a header', async () => {
     const text = CLEAN.slice(CLEAN.indexOf('\n') + 1);
     await expect(read('a.csv', text)).rejects.toThrow(/a\.csv.*Line 1 looks like data.*`header_row` to 0/);

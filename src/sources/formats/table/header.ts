@@ -56,6 +56,12 @@ export function adoptHeading(heading: Heading, settings: ReadSettings, encoder: 
         `Set \`header_row\` to 0 if there is no header, or to the line that it is on.`,
     );
   }
+  if (header && settings.header_row === undefined && mayBeTitle(header, data)) {
+    throw new FileFault(
+      `Line ${header.line} may be a title or the header: ${quote(header)}. ` +
+        `Set \`header_row\` to ${data[0]!.line} if it is a title, or else to ${header.line}.`,
+    );
+  }
   encoder.fields = labels.map((label) => ({ label }));
   encoder.detected.header_row = header?.line ?? 0;
   if (data[0] && skipped.some(({ line }) => line > (header?.line ?? 0))) encoder.detected.data_row = data[0].line;
@@ -144,12 +150,29 @@ function looksLikeData({ cells }: SampleRow, below: SampleRow[], evenAlone = fal
   );
   const numbers = columns.map((index) => Number(cells[index]));
   // Years and months head the columns of a cross table.
-  const areYears = numbers.every((number) => Number.isInteger(number) && number >= 1900 && number <= 2100);
+  const areYears = columns.every(
+    (index) => isYear(cells[index]) && (below.length === 0 || !isMostly(below, (row) => isYear(row.cells[index]))),
+  );
   const isSeries = numbers.length > 3 && numbers.every((number, index) => number === numbers[0]! + index);
   const isLikeBelow = (index: number): boolean =>
     isValue(cells[index]!) &&
     (below.length === 0 || below.some((row) => shapeOf(row.cells[index]) === shapeOf(cells[index])));
   return !areYears && !isSeries && columns.every(isLikeBelow);
+}
+
+function isYear(cell: string | undefined): boolean {
+  return /^(19\d\d|20\d\d|2100)(\.0+)?$/.test(cell?.trim() ?? '');
+}
+
+function isMostly(rows: SampleRow[], holds: (row: SampleRow) => boolean): boolean {
+  const some = rows.slice(0, 30);
+  return some.filter(holds).length > some.length * 0.6;
+}
+
+/** Above two columns of text, a title looks just like a header that leaves its second column unnamed. */
+function mayBeTitle(header: SampleRow, [next]: SampleRow[]): boolean {
+  const isLone = filled(header) === 1 && !isBlank(header.cells[0]);
+  return isLone && next !== undefined && filled(next) === 2 && next.cells.filter(isWord).length === 2;
 }
 
 function isUnitsRow([row, ...below]: SampleRow[]): boolean {
