@@ -19,7 +19,7 @@ const CHUNK_BYTES = 256 * 1024;
 const REFUSED = 'CU000';
 const CANCELLED = '57014';
 /** Values that are out of range or malformed, unknown time zones and broken LIKE patterns. */
-const BAD_VALUE = /^22(00[378]|02[135]|P02)$/;
+const BAD_VALUE = /^22(00[3789]|015|02[135]|P0[25])$/;
 
 /** A borrowed connection, and the number of queries that have yet to finish on it. */
 interface Trip {

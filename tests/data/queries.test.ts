@@ -273,6 +273,8 @@ describe('/v1/data', () => {
     ['silver.orders', 'aggregate=sum.status', 400, /no sum/],
     ['silver.orders', 'group_by=placed_at.decade', 400, /buckets are/],
     ['silver.orders', 'group_by=status&order_by=price', 400, /group_by/],
+    ['silver.orders', 'placed_at.lt=2026-02-01T00:00%2B30:00', 400, /out of range/],
+    ['gold.odd', 'span.gt=99999999999 days', 400, /out of range/],
     ['silver.orders', 'limit=10001', 400, /export CSV/],
     ['silver.orders', 'placed_at.lt=2026-02-30&format=csv', 400, /out of range/],
   ])('refuses %s?%s', async (table, query, status, detail) => {
