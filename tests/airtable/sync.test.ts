@@ -165,6 +165,33 @@ describe('with a webhook', () => {
     expect(await cell(ids[0])).toBe('edited');
   });
 
+  it.each(['a full pass', 'a change'])(
+    'lays no old change over newer cells after %s is rolled back',
+    async (undone) => {
+      const { base, table, ids, sync, cell, callsOf } = await oneTable(150);
+      const rollBack = ({ id }) =>
+        cupel.client.POST('/v1/runs/{id}/rollback', { params: { path: { id }, query: { wait: true } } });
+      await sync();
+      base.update(table, ids[0], { Name: 'older' });
+      const change = await sync();
+      if (undone === 'a change') {
+        await rollBack(change);
+        await sync();
+        expect(await cell(ids[0])).toBe('n0');
+      }
+      base.update(table, ids[0], { Name: 'newer' });
+      const pass = await sync({ full_refresh: true });
+      if (undone === 'a full pass') {
+        await rollBack(pass);
+        await sync();
+        expect(await cell(ids[0])).toBe('older');
+      }
+      await sync({ force: true });
+      expect(await cell(ids[0])).toBe('newer');
+      expect(callsOf(await sync())).toBe(2);
+    },
+  );
+
   it('removes its hook with the source, and when the base changes', async () => {
     const { base, sync, fails, define, remove } = await oneTable(1);
     await sync();

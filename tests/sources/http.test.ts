@@ -150,6 +150,23 @@ describe('records', () => {
     expect(await rows('id, v', 'id, v DESC')).toEqual(expected);
   });
 
+  it('merges a return to the published values over a read that was never published', async () => {
+    let price = 1;
+    const { address } = await startHttp(afterTest, () => [{ id: 1, price }]);
+    const name = uniqueName('s');
+    await cupel.apply(
+      `sources: { ${name}: { kind: http, url: "${address}", mode: merge } }
+models: { ${name}_inverse: { sql: "SELECT 1 / price AS inverse FROM silver.${name}" } }`,
+      name,
+    );
+    await cupel.succeeds({ sources: [name] });
+    price = 0;
+    await cupel.fails({ sources: [name] });
+    price = 1;
+    await cupel.succeeds({ sources: [name] });
+    expect(await cupel.value(`SELECT price::int FROM silver.${name}`)).toBe(1);
+  });
+
   const byInterval = (mode: string, days: string[] = []) =>
     api(({ url }) => {
       const from = url.searchParams.get('from')!.slice(0, 10);

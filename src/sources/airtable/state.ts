@@ -10,8 +10,8 @@ export interface SyncState {
   reconciledAt?: number | undefined;
   /** When the last sync began. */
   syncedAt?: number;
-  /** By id: each table as last read, its size at its last complete walk, and the ids of the streams it fed. */
-  tables: Record<string, AirtableTable & { records: number; streams: string[] }>;
+  /** By id: each table as last read, its size at its last complete walk, the streams it fed and the loads it left. */
+  tables: Record<string, AirtableTable & { records: number; streams: string[]; loads: number[] }>;
   /** The id that each entry of the setting `tables` was first taken to mean. */
   chosen: Record<string, string>;
 }

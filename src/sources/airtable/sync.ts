@@ -113,7 +113,7 @@ class Sync {
   async #openTargets(streams: AirtableStream[]): Promise<Target[]> {
     const { database, source } = this.#context;
     const refs = await openStreams(database, source, await namesFor(database, streamScope(source.name), streams));
-    const loads = groupBy(await currentLoads(database.pool, [source.name]), (load) => load.stream);
+    const loads = groupBy(await currentLoads(this.#extraction.session, [source.name]), (load) => load.stream);
     // A stream that is no longer read keeps its rows.
     for (const [name, some] of loads)
       this.#present.set(
@@ -130,7 +130,11 @@ class Sync {
       old !== undefined &&
       shapeOf(old) === shapeOf(table) &&
       targets.every(
-        ({ stream, loads }) => old.streams.includes(stream.id) && loads.some(({ file }) => file === ALL_RECORDS),
+        ({ stream, loads }) =>
+          old.streams.includes(stream.id) &&
+          loads.some(({ file }) => file === ALL_RECORDS) &&
+          // A load that was restored or released since may be older than those it would lie on.
+          loads.every(({ id }) => old.loads.includes(id)),
       );
     // New labels travel with a load, if need be an empty one.
     const isRelabelled = old !== undefined && labelsOf(old) !== labelsOf(table);
@@ -145,7 +149,9 @@ class Sync {
     }
     const { isComplete, records } = reading!;
     const streams = targets.map(({ stream }) => stream.id);
-    return { table: { ...table, streams, records: isComplete ? records.length : old!.records }, read: records.length };
+    const loads = targets.flatMap(({ ref }) => this.#present.get(ref.name)!);
+    const size = isComplete ? records.length : old!.records;
+    return { table: { ...table, streams, loads, records: size }, read: records.length };
   }
 
   async #land({ ref, stream }: Target, reading: Reading): Promise<StreamResult> {

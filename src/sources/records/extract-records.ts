@@ -85,7 +85,9 @@ function identify(
   if (interval) return { file: nameOf(interval) };
   if (mode === 'replace') return { file: 'all' };
   const file = `all, in run ${runId}`;
-  const latest = [known.findLast((load) => load.published), known.findLast((load) => load.status === 'current')];
+  const current = known.filter(({ status }) => status === 'current');
+  // A blocked load is withdrawn once the source no longer gives it. Any other stays, and only a later one outranks it.
+  const latest = [current.findLast(({ verdict }) => verdict !== 'blocked'), current.at(-1)];
   return {
     file,
     earlier: known.filter((load) => latest.includes(load) || load.file === file || load.status === 'discarded'),
