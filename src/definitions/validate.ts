@@ -20,7 +20,7 @@ function createAjv(coerceTypes: boolean): Ajv {
 
 /** RFC 3339 also allows the year 0, which Postgres refuses, and leap seconds, which Date does. */
 function isInstant(text: string): boolean {
-  const { validate: isWellFormed } = formats.default.get('date-time') as { validate(text: string): boolean };
+  const { validate: isWellFormed } = formats.default.get('date-time') as { validate: (text: string) => boolean };
   const year = new Date(text).getUTCFullYear();
   return isWellFormed(text) && year >= 1 && year <= 9999;
 }

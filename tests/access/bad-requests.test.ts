@@ -134,10 +134,11 @@ it.each(OPERATIONS)('answers bad requests to $operationId with a problem that na
         `${request.field}: ${JSON.stringify([request.path, request.query, request.body]).replace(/é+/g, 'é…')} → ${status} ${response.body.slice(60, 260)}`,
       );
   }
-  expect(wrong).toEqual([]);
   const [first] = requests;
   if (operation.method === 'PUT' && operation.requestBody?.content['application/json']) {
     const path = { ...first.path, name: exampleOf(operation.parameters[0]) };
-    expect((await send(operation, { ...first, path })).statusCode).toBeLessThan(300);
+    const example = await send(operation, { ...first, path });
+    if (example.statusCode >= 300) wrong.push(`The example itself: ${example.body}`);
   }
+  expect(wrong).toEqual([]);
 });

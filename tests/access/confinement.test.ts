@@ -110,6 +110,11 @@ describe.each(Object.entries<any>(USERS))(
 
     it('cannot read server files nor, given a role, the catalog or a table that it does not name', async () => {
       const denied = expect.stringContaining('permission denied');
+      const byRole = {
+        catalog: denied,
+        unnamed: expect.stringContaining(`runs as the role ${role(user)}`),
+        filtered: expect.stringContaining('row-level security'),
+      };
       expect(
         await failures({
           // x.f calls f(x), which the parser takes for a column.
@@ -122,11 +127,7 @@ describe.each(Object.entries<any>(USERS))(
       ).toEqual({
         file: denied,
         passwords: denied,
-        ...(!isAlone && {
-          catalog: denied,
-          unnamed: expect.stringContaining(`runs as the role ${role(user)}`),
-          filtered: expect.stringContaining('row-level security'),
-        }),
+        ...(!isAlone && byRole),
       });
     });
 

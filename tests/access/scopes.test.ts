@@ -2,6 +2,7 @@ import { getNamedType, isLeafType, isRequiredArgument } from 'graphql';
 import { beforeAll, expect, it } from 'vitest';
 import { guardFields } from '../../src/api/graphql/guard.ts';
 import { buildApi } from '../../src/api/server.ts';
+import { openService } from '../../src/runs/service.ts';
 import { SHOP, startCupel } from '../support/cupel.ts';
 import { KEY } from '../support/process.ts';
 import { afterFile, afterTest } from '../support/sandbox.ts';
@@ -26,9 +27,12 @@ const ALLOWED = {
   'audit data': {
     routes: [
       ...AUDITING,
-      ...'readData listQuarantine listAnomalies listChecks getProvenance listOpenLineageEvents'.split(' '),
+      ...'readData listQuarantine listAnomalies listAlerts listChecks getProvenance listOpenLineageEvents'.split(' '),
     ],
-    fields: [...AUDIT_FIELDS, ...'silver gold quarantine anomalies checks provenance openlineage_events'.split(' ')],
+    fields: [
+      ...AUDIT_FIELDS,
+      ...'silver gold quarantine anomalies alerts checks provenance openlineage_events'.split(' '),
+    ],
   },
   run: {
     routes: [...FOLLOWING, 'triggerRun', 'cancelRun', 'startBackfill', 'cancelBackfill'],
@@ -91,10 +95,11 @@ it.each(Object.keys(ALLOWED))('lets a key with %s use its own fields, and no oth
 });
 
 it('keeps a route or field that nobody thought about for admin keys', async () => {
-  const app = await buildApi(cupel.service);
-  afterTest(() => app.close());
+  const service = await openService(cupel.service.config, 'error');
+  const app = await buildApi(service);
+  afterTest(() => app.close().then(() => service.close(0)));
   app.get('/new', () => 'inside');
-  app.graphql.extendSchema('extend type Query { novel: String }');
+  await app.graphql.extendSchema('extend type Query { novel: String }');
   const all = (await makeKey(cupel.address, ['data', 'audit', 'run'])).key;
   const statuses = [];
   for (const key of ['', all, KEY])
