@@ -54,6 +54,8 @@ export class Queues {
       notify: true,
       heartbeatSeconds: 10,
       expireInSeconds: DAY_SECONDS - 1,
+      // By default a job that has waited two weeks is deleted, which would leave its run queued for good.
+      retentionSeconds: 3650 * DAY_SECONDS,
       retryLimit: RETRIES,
       retryDelay: 1,
       retryBackoff: true,

@@ -57,6 +57,12 @@ describe('runs', () => {
     expect(new Set(replies.map(({ data }) => data.id)).size).toBe(2);
   });
 
+  it('keep their job through a year without workers', async () => {
+    const cupel = await startCupel({ workers: false });
+    await cupel.client.POST('/v1/runs');
+    expect(await cupel.rows(`SELECT keep_until > now() + '1 year' FROM cupel_jobs.job WHERE name = 'extract'`)).toEqual([[true]]);
+  });
+
   it('that wait for a related one let an unrelated one by', async () => {
     const cupel = await shop(
       { 'a.csv': 'id\n1\n' },
