@@ -94,9 +94,9 @@ export async function rollBack(attempt: Attempt, target: string): Promise<Ending
           releases,
           confirm: async () => {
             await restoreFindings(session, target, [...reverted]);
-            const brought = reversals.flatMap(({ current, earlier }) =>
-              current.loads.filter((id) => !earlier.loads.includes(id)),
-            );
+            // A table that was pointed at another stream has read loads that are still another table's.
+            const standing = new Set([...publications.values()].flatMap(({ loads }) => loads));
+            const brought = reversals.flatMap(({ current }) => current.loads.filter((id) => !standing.has(id)));
             for (const source of sources)
               await holdLoads(
                 session,
@@ -104,7 +104,10 @@ export async function rollBack(attempt: Attempt, target: string): Promise<Ending
                 brought,
                 reversals.flatMap(({ earlier }) => earlier.loads),
               );
-            await markPublished(session, releases);
+            await markPublished(
+              session,
+              releases.filter(({ before, after }) => before!.shape.stream === after.shape.stream),
+            );
           },
         });
         for (const { node, difference } of releases) {

@@ -29,6 +29,8 @@ class Model {
   }
 
   rollBack() {
+    const undone = this.#current().filter((load) => this.published.loads.includes(load));
+    for (const load of this.undo.loads) if (undone.some(({ file }) => file === load.file)) load.seen = ++this.#clock;
     for (const load of this.published.loads)
       if (!this.undo.loads.includes(load) && !load.discarded) Object.assign(load, { discarded: true, held: true });
     [this.published, this.undo] = [this.undo, undefined];

@@ -60,7 +60,9 @@ describe('runs', () => {
   it('keep their job through a year without workers', async () => {
     const cupel = await startCupel({ workers: false });
     await cupel.client.POST('/v1/runs');
-    expect(await cupel.rows(`SELECT keep_until > now() + '1 year' FROM cupel_jobs.job WHERE name = 'extract'`)).toEqual([[true]]);
+    expect(await cupel.rows(`SELECT keep_until > now() + '1 year' FROM cupel_jobs.job WHERE name = 'extract'`)).toEqual(
+      [[true]],
+    );
   });
 
   it('that wait for a related one let an unrelated one by', async () => {

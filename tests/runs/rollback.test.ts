@@ -52,6 +52,29 @@ describe('a rollback', () => {
     expect(await cupel.everything()).toEqual(cupel.before);
   });
 
+  it('goes back to the version that was published, not to a blocked one in between', async () => {
+    const cupel = await published();
+    cupel.write({ 'a.csv': 'id\n1\n' });
+    await cupel.blocks();
+    cupel.write({ 'a.csv': BAD });
+    await cupel.rollBack(await cupel.succeeds());
+    expect(worked(await cupel.succeeds())).toEqual([]);
+  });
+
+  it("leaves alone the loads of another table's stream, which a bad definition read", async () => {
+    const tables = (from) => `tables: { a: { from: shop.${from} }, b: { from: shop.b }, c: { from: shop.a } }`;
+    const cupel = await shop({ 'a.csv': 'id\n1\n', 'b.csv': 'id\n2\n' }, tables('a'));
+    await cupel.succeeds();
+    await cupel.apply(SHOP + tables('b'));
+    const { id } = await cupel.succeeds();
+    const params = { path: { id }, query: { wait: true } };
+    expect((await cupel.client.POST('/v1/runs/{id}/rollback', { params })).data.status).toBe('succeeded');
+    expect(await cupel.rows('SELECT DISTINCT status, published FROM audit.loads')).toEqual([['current', true]]);
+    await cupel.apply(SHOP + tables('a'));
+    await cupel.succeeds();
+    expect(await cupel.rows('SELECT a.id, b.id FROM silver.a, silver.b')).toEqual([[1, 2]]);
+  });
+
   it('is refused for a first publish, after a later one, and after a change of shape', async () => {
     const cupel = await published();
     const reason = async (run) => (await cupel.rollBack(run)).error.detail;
