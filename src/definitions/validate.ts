@@ -21,8 +21,12 @@ function createAjv(coerceTypes: boolean): Ajv {
 /** RFC 3339 also allows the year 0, which Postgres refuses, and leap seconds, which Date does. */
 function isInstant(text: string): boolean {
   const { validate: isWellFormed } = formats.default.get('date-time') as { validate: (text: string) => boolean };
-  const year = new Date(text).getUTCFullYear();
-  return isWellFormed(text) && year >= 1 && year <= 9999;
+  return isWellFormed(text) && isStorableInstant(new Date(text));
+}
+
+export function isStorableInstant(instant: Date): boolean {
+  const year = instant.getUTCFullYear();
+  return year >= 1 && year <= 9999;
 }
 
 const exact = createAjv(false);

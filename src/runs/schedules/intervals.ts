@@ -5,6 +5,7 @@ import { findDefinition } from '../../definitions/store.ts';
 import { first } from '../../platform/collections.ts';
 import { type Queryable, select } from '../../platform/connection.ts';
 import type { Catalog, Database } from '../../platform/database.ts';
+import { isStorableInstant } from '../../definitions/validate.ts';
 import { CupelError } from '../../platform/errors.ts';
 import { notify } from '../../platform/notifications.ts';
 import { idAfter, type Page, pageOf, type PageRequest, pageSize } from '../../query/paging.ts';
@@ -20,7 +21,8 @@ export async function findSchedule(catalog: Catalog, name: string): Promise<Sche
 
 export function instantIn(calendar: Calendar, field: string, moment: string): Date {
   const instant = calendar.instantOf(moment);
-  if (!instant) throw new CupelError('invalid_request', `${field}: There is no such day or time as ${moment}.`);
+  if (!instant || !isStorableInstant(instant))
+    throw new CupelError('invalid_request', `${field}: There is no such day or time as ${moment}.`);
   return instant;
 }
 
