@@ -123,6 +123,7 @@ describe('values', () => {
     ['a.csv', 'n,other\n1.234,x\n', 'numeric', undefined],
     ['a.csv', 'n;other\n1.234;x\n', 'text', undefined],
     ['a.csv', 'n,other\n1.234,"1,2"\n', 'text', undefined],
+    ['a.csv', 'n,other\n"1,234","1,2"\n', 'text', undefined],
     ['a.jsonl', '{"n":1.234,"other":"0,5"}', 'numeric', undefined],
     ['a.jsonl', '{"n":"1.234","other":"0,5"}', 'integer', '1.234,56'],
     ['a.jsonl', '{"n":1.234}\n{"n":"0,5"}', 'text', undefined],

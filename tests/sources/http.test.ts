@@ -255,7 +255,13 @@ describe('paging', () => {
   it.each<[string, string, Parameters<typeof startHttp>[1]]>([
     ['{ kind: page }', 'the same page twice', () => ({ data: ALL })],
     ['{ kind: cursor, next: $.next }', 'leads back', () => ({ data: ALL, next: 'same' })],
-    ['{ kind: cursor, next: $.nxt, has_more: $.more }', 'there is more', () => ({ data: ALL, next: 'a', more: true })],
+    [
+      '{ kind: cursor, next: $.after, has_more: $.more }',
+      'there is more',
+      () => ({ data: ALL, next: 'a', more: true }),
+    ],
+    ['{ kind: cursor, next: $.nxt }', 'It has the key "next"', () => ({ data: ALL, next: 'a' })],
+    ['{ kind: page, total: $.count }', 'Check paging.total', () => ({ data: ALL, total: 9 })],
     ['{ kind: offset, total: $.n }', '5 records of the 9', ({ url }) => ({ data: from(at(url, 'offset')), n: 9 })],
     ['{ kind: offset, max_pages: 2 }', 'more than 2 pages', ({ url }) => ({ data: from(at(url, 'offset')) })],
     ['{ kind: link, next: $.next }', 'not an HTTP address', () => ({ data: ALL, next: 'data:,[]' })],

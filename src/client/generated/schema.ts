@@ -2793,7 +2793,7 @@ export interface components {
             /** Format: date-time */
             end: string;
             /**
-             * @description By its latest run. A run that was blocked or cancelled counts as failed.
+             * @description By its latest run. A run that was blocked, cancelled or rolled back counts as failed.
              * @enum {string}
              */
             status: "done" | "failed" | "running" | "queued" | "missing";
@@ -4960,7 +4960,7 @@ export interface operations {
                 end?: string;
                 /** @description Without `start`: begin no more than this many intervals ago. */
                 last?: number;
-                /** @description By its latest run. A run that was blocked or cancelled counts as failed. */
+                /** @description By its latest run. A run that was blocked, cancelled or rolled back counts as failed. */
                 status?: "done" | "failed" | "running" | "queued" | "missing";
                 /** @description 100 by default. */
                 limit?: number;

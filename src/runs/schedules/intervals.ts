@@ -91,6 +91,7 @@ export async function statesOf(
     on,
     `SELECT run.id AS run_id, CASE
        WHEN (lower, upper) IN (SELECT interval_start, interval_end FROM cupel.intervals WHERE schedule = $1 AND run_id IS NULL) THEN 'queued'
+       WHEN run.id IN (SELECT rollback_of FROM cupel.runs WHERE rollback_of IS NOT NULL AND status = 'succeeded') THEN 'failed'
        WHEN run.status IS NULL THEN 'missing' WHEN run.status = 'succeeded' THEN 'done'
        WHEN run.status IN ('queued', 'running') THEN run.status ELSE 'failed' END AS status
      FROM unnest($3::timestamptz[], $4::timestamptz[]) WITH ORDINALITY wanted(lower, upper, n)

@@ -5,7 +5,7 @@ import { Instant, Nullable } from '../../query/schemas.ts';
 
 export const IntervalStatus = Type.Enum(['done', 'failed', 'running', 'queued', 'missing'], {
   type: 'string',
-  description: 'By its latest run. A run that was blocked or cancelled counts as failed.',
+  description: 'By its latest run. A run that was blocked, cancelled or rolled back counts as failed.',
 });
 export type IntervalStatus = Static<typeof IntervalStatus>;
 

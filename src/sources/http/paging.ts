@@ -2,8 +2,8 @@ import { isDeepStrictEqual } from 'node:util';
 import LinkHeader from 'http-link-header';
 import { CupelError } from '../../platform/errors.ts';
 import { redact } from '../../platform/secrets/redact.ts';
-import { count } from '../../platform/wording.ts';
-import { cellOf } from '../records/flatten.ts';
+import { count, nearest } from '../../platform/wording.ts';
+import { cellOf, isRecord } from '../records/flatten.ts';
 import { type HttpClient, isSameSite, type Reply, resolveLink, shown } from './client.ts';
 import { find, recordsOf } from './reply.ts';
 import type { HttpSource, Paging } from './schema.ts';
@@ -40,6 +40,8 @@ export async function* walkPages(client: HttpClient, spec: HttpSource, target: T
       throw refuse(
         'gave the same page twice. Check paging.param, or name the end with paging.has_more or paging.total.',
       );
+    const slip = position.pages === 0 && pathSlip(reply, paging);
+    if (slip) throw refuse(slip);
     previous = records;
     position.pages++;
     position.records += records.length;
@@ -60,6 +62,21 @@ export async function* walkPages(client: HttpClient, spec: HttpSource, target: T
   }
   if (position.records < (total ?? 0))
     throw refuse(`gave ${count(position.records, 'record')} of the ${total} that it announced. Check \`paging\`.`);
+}
+
+/** A mistyped path would make the first page the last. Only `next` may be absent, and only if nothing like it is there. */
+function pathSlip(reply: Reply, paging: Paging): string | undefined {
+  if (reply.exact === undefined) return undefined;
+  for (const setting of ['has_more', 'total', 'next'] as const) {
+    const path = paging[setting];
+    if (path === undefined || find(reply, path).length > 0) continue;
+    const objects = [reply.plain, ...Object.values(reply.plain ?? {})].filter(isRecord);
+    const keys = objects.flatMap((object) => Object.keys(object).filter((key) => object[key]));
+    const near = nearest(path.match(/\w+/g)?.at(-1) ?? '', keys);
+    if (setting === 'next' && !near) continue;
+    return `has nothing at ${path}. Check paging.${setting}.${near ? ` It has the key "${near}".` : ''}`;
+  }
+  return undefined;
 }
 
 function countedUrl(target: Target, paging: Paging, { pages, records }: Position): URL {

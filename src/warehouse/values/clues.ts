@@ -39,12 +39,13 @@ export function applyClues(columns: (Profile & { label: string })[], clues: Clue
   }
 
   const shown = new Set(open.flatMap(markShownBy));
-  const mark = clues.decimal ?? (shown.size === 1 ? [...shown][0] : undefined);
+  // Between commas, a cell such as "1,2" may be a list: too weak a clue to move any decimal mark by three places.
+  const isDecisive = shown.size === 1 && !(shown.has(',') && clues.delimiter === ',');
+  const mark = clues.decimal ?? (isDecisive ? [...shown][0] : undefined);
   for (const column of open) {
     const notations = notationsOf(column);
     if (mayBeThousands(column)) {
-      // Between commas, a cell such as "1,2" may be a list: too weak a clue to make 1.234 a thousand times more.
-      if (clues.decimal === ',' || (mark === ',' && clues.delimiter !== ',')) rule(column, { out: '1,234.56' });
+      if (mark === ',') rule(column, { out: '1,234.56' });
       else if (mark === '.') rule(column, { out: '1.234,56' });
       else if (shown.has(',') || clues.delimiter === ';')
         column.fits = column.fits.filter((name) => name !== 'decimal');
