@@ -78,6 +78,10 @@ export class Queues {
     await this.#boss.send(queue, data, transaction ? { db: fromPrisma(transaction) } : {});
   }
 
+  async sendLater<Queue extends keyof Jobs>(queue: Queue, data: Jobs[Queue]): Promise<void> {
+    await this.#boss.send(queue, data, { startAfter: 1 });
+  }
+
   async work<Queue extends keyof Jobs>(
     queue: Queue,
     handle: (job: Job<Jobs[Queue]>) => Promise<unknown>,

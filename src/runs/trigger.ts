@@ -1,5 +1,6 @@
 import type { Interval } from '../definitions/common.ts';
 import type { Snapshot } from '../definitions/snapshot.ts';
+import { type Queryable, select } from '../platform/connection.ts';
 import type { Catalog } from '../platform/database.ts';
 import { codeOf, CupelError } from '../platform/errors.ts';
 import { Prisma } from '../platform/generated/client.ts';
@@ -81,6 +82,21 @@ export async function triggerRun(
     if (winner) return winner;
     throw error;
   }
+}
+
+/**
+ * Whether a run should stay queued, where further triggers join it, because its equals are under way. One is not enough:
+ * its worker may be dead.
+ */
+export async function hasTwinsAhead(on: Queryable, id: string): Promise<boolean> {
+  const twins = await select(
+    on,
+    `SELECT FROM cupel.runs own JOIN cupel.runs twin USING (request)
+     WHERE own.id = $1 AND own.status = 'queued' AND own.schedule IS NULL AND own.idempotency_key IS NULL
+       AND twin.finished_at IS NULL AND twin.status = 'running' LIMIT 2`,
+    [id],
+  );
+  return twins.length === 2;
 }
 
 function tentativeDraft(request: RunRequest, { project, origin }: NonNullable<Trigger['tried']>): Promise<Draft> {

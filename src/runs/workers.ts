@@ -7,11 +7,16 @@ import { RETRIES } from './queues.ts';
 import { refine } from './refine.ts';
 import { rollBack } from './rollback.ts';
 import type { Service } from './service.ts';
+import { hasTwinsAhead } from './trigger.ts';
 
 /** Makes this process take its share of all runs. */
 export async function startWorkers(runtime: Service, { sendsAlerts = true } = {}): Promise<void> {
   const { queues, database, logger } = runtime;
-  await queues.work('extract', (job) => takeTurn(runtime, job, extract));
+  await queues.work('extract', async (job) =>
+    (await hasTwinsAhead(database.pool, job.data.run))
+      ? queues.sendLater('extract', job.data)
+      : takeTurn(runtime, job, extract),
+  );
   await queues.work('medallion', (job) =>
     takeTurn(runtime, job, async (attempt) => {
       const refined = await (attempt.rollback_of ? rollBack(attempt, attempt.rollback_of) : refine(attempt, job.data));

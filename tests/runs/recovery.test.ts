@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { startWorkers } from '../../src/runs/workers.ts';
 import { shop, startCupel } from '../support/cupel.ts';
@@ -63,6 +64,24 @@ describe('runs', () => {
     expect(await cupel.rows(`SELECT keep_until > now() + '1 year' FROM cupel_jobs.job WHERE name = 'extract'`)).toEqual(
       [[true]],
     );
+  });
+
+  it('that keep being triggered behind a slow one do not pile up', async () => {
+    const cupel = await shop(
+      { 'a.csv': 'id\n1\n' },
+      'models: { slow: { sql: "SELECT id FROM silver.shop_a, pg_sleep(600)" } }',
+    );
+    for (let trigger = 0; trigger < 12; trigger++) {
+      await cupel.client.POST('/v1/runs');
+      if (trigger < 2)
+        await eventually(async () => (await cupel.value('SELECT count(started_at)::int FROM cupel.runs')) > trigger);
+      await sleep(50);
+    }
+    expect((await cupel.rows('SELECT status FROM cupel.runs ORDER BY number')).flat()).toEqual([
+      'running',
+      'running',
+      'queued',
+    ]);
   });
 
   it('that wait for a related one let an unrelated one by', async () => {
