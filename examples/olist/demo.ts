@@ -1,7 +1,7 @@
 // `npm run demo`: builds this warehouse and then keeps serving it.
 import { existsSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import path from 'node:path';
-import { newKey } from '../../src/api/keys.ts';
+import { newKey } from '../../src/api/access/keys.ts';
 import { exitWith } from '../../src/cli/exit.ts';
 import { runProject } from '../../src/cli/run.ts';
 import { serveCommand } from '../../src/cli/serve.ts';

@@ -156,7 +156,7 @@ function abandoned(): CupelError {
 function explained(error: unknown, seconds: number): unknown {
   if (!(error instanceof pg.DatabaseError)) return error;
   if (error.code === REFUSED) return new CupelError(error.detail as ErrorCode, error.message);
-  if (BAD_VALUE.test(error.code ?? '')) return new CupelError('invalid_request', `${error.message}.`);
+  if (BAD_VALUE.test(error.code ?? '')) return new CupelError('invalid_request', `${error.message}.`, { cause: error });
   if (error.code !== CANCELLED) return error;
   return new CupelError(
     'query_timeout',

@@ -97,21 +97,17 @@ it('goes on from a key across a publish, but refuses to guess without one', asyn
 });
 
 it('reads one snapshot in a request, even if a commit falls inside it', async () => {
-  await cupel.rows(`CREATE SCHEMA mine; CREATE FUNCTION mine.gate() RETURNS int LANGUAGE sql
-    AS 'SELECT pg_advisory_xact_lock_shared(7); SELECT 1'`);
-  await cupel.apply('models: { gate: { sql: SELECT mine.gate(), materialize: view } }', 'gate');
+  await cupel.apply('models: { gate: { sql: "SELECT 1 AS gate FROM pg_sleep(2)", materialize: view } }', 'gate');
   await cupel.succeeds();
-  await cupel.rows('SELECT pg_advisory_lock(7)');
   const answer = api.graphql(
     '{ x: silver { b { total_count } } gold { gate { nodes { gate } } } y: silver { b { total_count } } }',
   );
   await eventually(() =>
-    cupel.value(`SELECT true FROM pg_locks WHERE locktype = 'advisory' AND objid = 7 AND NOT granted`),
+    cupel.value(`SELECT true FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'`),
   );
   await cupel.rows(
     'INSERT INTO silver.b (n, _flags, _load_id, _line) SELECT -1, _flags, _load_id, _line FROM silver.b LIMIT 1',
   );
-  await cupel.rows('SELECT pg_advisory_unlock(7)');
   expect(await answer).toMatchObject({ x: { b: { total_count: 3 } }, y: { b: { total_count: 3 } } });
 });
 

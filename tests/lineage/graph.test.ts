@@ -28,7 +28,6 @@ models:
       WITH everything AS (SELECT * FROM silver.orders)
       SELECT state, sum(price) AS total, count(*) AS parts FROM everything JOIN silver.zips USING (zip) GROUP BY state
   report:
-    materialize: view
     sql: SELECT totals.*, public.tax(total) AS tax, rate FROM gold.totals, public.rates
 `;
 

@@ -91,10 +91,10 @@ describe('an environment', () => {
 
   it('reads a source that it changes, without its loads ever counting in production', async () => {
     const cupel = await published();
-    cupel.write({ '.sample/a.csv': 'id,n\n1,1\n2,1\n' });
+    cupel.write({ 'sample/a.csv': 'id,n\n1,1\n2,1\n' });
     await cupel.succeeds({
       environment: 'dev',
-      project: { ...project(), sources: { shop: { kind: 'files', path: '.sample' } } },
+      project: { ...project(), sources: { shop: { kind: 'files', path: 'sample' } } },
     });
     expect(await cupel.value('TABLE dev_gold.total')).toBe('4');
     expect(await cupel.production()).toEqual(cupel.before);

@@ -67,8 +67,10 @@ export class Guard {
     try {
       // A cursor left open would be read to its end at the commit, outside the function.
       const results: unknown = await session.query(
-        `SELECT ${this.#home}._confined(${literal(statement)}) AS count; CLOSE ALL; RESET ALL; ${afterwards}`,
+        `SELECT ${this.#home}._confined(${literal(statement)}) AS count; CLOSE ALL; RESET ALL`,
       );
+      // That transaction stayed read-only to its end.
+      if (afterwards) await session.query(afterwards);
       return Number((results as pg.QueryResult[])[0]!.rows[0].count);
     } catch (error) {
       throw this.#explained(error);
@@ -77,12 +79,12 @@ export class Guard {
 
   #definition(schemas: string): string {
     const confined = `${this.#home}._confined(text)`;
-    // A setting named here is put back when the function ends. Without row_security, a policy is an error, not a filter.
+    // Without row_security, a policy is an error, not a filter.
     const functions = `
       CREATE FUNCTION ${this.#home}._stop_writes() RETURNS text LANGUAGE plpgsql IMMUTABLE
         AS $$ BEGIN RETURN set_config('transaction_read_only', 'on', true); END $$;
       CREATE FUNCTION ${confined} RETURNS bigint LANGUAGE plpgsql SECURITY DEFINER
-        SET transaction_read_only = off SET search_path = ${[...this.#searched.map(ident), 'pg_temp'].join(', ')}
+        SET search_path = ${[...this.#searched.map(ident), 'pg_temp'].join(', ')}
         ${this.#role ? 'SET row_security = off' : ''}
         AS $$ DECLARE made bigint; BEGIN EXECUTE $1; GET DIAGNOSTICS made = ROW_COUNT; RETURN made; END $$;
       REVOKE ALL ON FUNCTION ${confined} FROM PUBLIC`;
