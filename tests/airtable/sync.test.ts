@@ -177,15 +177,15 @@ describe('with a webhook', () => {
       if (undone === 'a change') {
         await rollBack(change);
         await sync();
-        expect(await cell(ids[0])).toBe('n0');
       }
+      expect(await cell(ids[0])).toBe(undone === 'a change' ? 'n0' : 'older');
       base.update(table, ids[0], { Name: 'newer' });
       const pass = await sync({ full_refresh: true });
       if (undone === 'a full pass') {
         await rollBack(pass);
         await sync();
-        expect(await cell(ids[0])).toBe('older');
       }
+      expect(await cell(ids[0])).toBe(undone === 'a full pass' ? 'older' : 'newer');
       await sync({ force: true });
       expect(await cell(ids[0])).toBe('newer');
       expect(callsOf(await sync())).toBe(2);

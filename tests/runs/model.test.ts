@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { startCupel } from '../support/cupel.ts';
@@ -94,7 +95,7 @@ it(
         const { response } = await cupel.client.POST('/v1/runs/{id}/rollback', {
           params: { path: { id: publisher }, query: { wait: true } },
         });
-        expect(response.status, `step ${index}`).toBe(model.undo ? 200 : 409);
+        assert.equal(response.status, model.undo ? 200 : 409, `step ${index}`);
         seen.add(`rollback ${response.status}`);
         if (model.undo) model.rollBack();
       } else {
