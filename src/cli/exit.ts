@@ -5,6 +5,9 @@ import { printable } from './terminal.ts';
 
 export const EXIT = { succeeded: 0, failed: 1, badUsage: 2, blocked: 3 } as const;
 
+/** npm and npx pass on a signal that the terminal has already sent to this process too. */
+const ECHO_MS = 1000;
+
 const BAD_USAGE: readonly string[] = [
   'invalid_request',
   'invalid_definition',
@@ -31,8 +34,11 @@ export async function exitWith(command: () => Promise<number>): Promise<void> {
 /** Calls `stop` on the first Ctrl-C or SIGTERM. A second ends the process at once. Returns how to stop listening. */
 export function onStopSignal(stop: () => void): () => void {
   const forget = (): void => void process.off('SIGINT', listener).off('SIGTERM', listener);
+  let isStopping = false;
   const listener = (): void => {
-    forget();
+    if (isStopping) return;
+    isStopping = true;
+    setTimeout(forget, ECHO_MS).unref();
     stop();
   };
   process.on('SIGINT', listener).on('SIGTERM', listener);

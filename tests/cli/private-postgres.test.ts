@@ -1,6 +1,7 @@
 import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { connect } from '../../src/platform/connection.ts';
 import { strictClient } from '../support/cupel.ts';
@@ -74,6 +75,9 @@ describe('the private Postgres', () => {
       'zero_freight',
       'zero_payment',
     ]);
+    // Ctrl-C reaches it twice under npm: from the terminal, and passed on.
+    demo.child.kill('SIGINT');
+    await sleep(20);
     expect((await demo.stop('SIGINT')).code).toBe(0);
     expect(isRunning()).toBe(false);
   });
