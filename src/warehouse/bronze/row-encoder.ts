@@ -40,6 +40,7 @@ export const ROW_PREFIX = 18;
 const NULL_LENGTH = -1;
 /** Below this, a loop beats the call into native code. */
 const SHORT_CELL = 96;
+const LAST_ASCII = 0x7f;
 const UNSTORABLE = /[\0\p{Surrogate}]/u;
 
 /** Writes rows in COPY's binary format, in which nothing needs escaping here or scanning in Postgres. */
@@ -86,20 +87,19 @@ export class RowEncoder {
   /** Adds a row of text, in the order of `fields`. */
   addValues(line: number, values: readonly (string | null)[]): void {
     let characters = 0;
+    for (const value of values) if (value !== null) characters += value.length;
+    const start = this.#startRow(line, 3 * characters);
+    let at = start;
     for (const value of values) {
-      if (value === null) continue;
-      if (UNSTORABLE.test(value))
+      const length = value === null ? NULL_LENGTH : this.#writeText(value, at + 4);
+      if (length === undefined) {
+        this.#count--;
         return this.reject(
           line,
           JSON.stringify(Object.fromEntries(this.fields.map(({ label }, index) => [label, values[index]]))),
           'It holds a NUL or a broken Unicode character, which Postgres cannot store.',
         );
-      characters += value.length;
-    }
-    const start = this.#startRow(line, 3 * characters);
-    let at = start;
-    for (const value of values) {
-      const length = value === null ? NULL_LENGTH : this.#buffer.write(value, at + 4);
+      }
       this.#view.setInt32(at, length);
       at += 4 + Math.max(length, 0);
     }
@@ -120,6 +120,21 @@ export class RowEncoder {
     this.#count = 0;
     this.#rejects = [];
     return batch;
+  }
+
+  /** Gives the bytes written, or nothing if Postgres cannot store the text. */
+  #writeText(text: string, at: number): number | undefined {
+    const buffer = this.#buffer;
+    if (text.length <= SHORT_CELL) {
+      let index = 0;
+      for (; index < text.length; index++) {
+        const code = text.charCodeAt(index);
+        if (code === 0 || code > LAST_ASCII) break;
+        buffer[at + index] = code;
+      }
+      if (index === text.length) return index;
+    }
+    return UNSTORABLE.test(text) ? undefined : buffer.write(text, at);
   }
 
   #startRow(line: number, cellBytes: number): number {
