@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { stringify } from 'lossless-json';
 import { BSON, type Collection, type Db, type Document } from 'mongodb';
 import type { Interval } from '../../definitions/common.ts';
@@ -96,10 +97,11 @@ export class Documents {
   async *#pages(interval: Interval | undefined, signal: AbortSignal | undefined): AsyncGenerator<Entry[]> {
     const { interval_field: field, interval_type: type = 'date', fields } = this.#stream;
     const range = field && interval ? { [field]: INTERVAL_TYPES[type].range(interval) } : {};
-    const cursor = this.#collection.find(
+    const cursor = this.#collection.find<Uint8Array>(
       { $and: [this.#filter, range] },
       {
-        ...BSON_OPTIONS,
+        // Decoded a page at a time, after the next batch has been asked for.
+        raw: true,
         signal,
         batchSize: BATCH_DOCUMENTS,
         projection: fields && Object.fromEntries(fields.map((name) => [name, 1])),
@@ -112,8 +114,10 @@ export class Documents {
         // The server prepares the next batch while this one is stored.
         more = cursor.hasNext();
         more.catch(() => undefined);
-        for (let at = 0; at < documents.length; at += PAGE_DOCUMENTS)
-          yield documents.slice(at, at + PAGE_DOCUMENTS).map((document) => entryOf(++line, document));
+        for (let at = 0; at < documents.length; at += PAGE_DOCUMENTS) {
+          await setImmediate();
+          yield documents.slice(at, at + PAGE_DOCUMENTS).map((bytes) => entryOf(++line, bytes));
+        }
       }
       if (line === 0 && interval) await this.#requireIntervalField(signal);
     } catch (error) {
@@ -124,7 +128,8 @@ export class Documents {
   }
 }
 
-function entryOf(line: number, document: Document): Entry {
+function entryOf(line: number, bytes: Uint8Array): Entry {
+  const document = BSON.deserialize(bytes, BSON_OPTIONS);
   try {
     return { line, record: toRecord(document) };
   } catch (error) {
