@@ -36,7 +36,7 @@ export interface ReferenceRule extends RuleBase {
 
 export type Rule = RowRule | UniqueRule | ReferenceRule;
 
-export const MISSING_KEY = 'missing_key';
+const MISSING_KEY = 'missing_key';
 export const DUPLICATE_KEY = 'duplicate_key';
 
 /** Spells out every shorthand of a table or model as a rule. */

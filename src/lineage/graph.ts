@@ -3,7 +3,7 @@ import type { LineageEdge, LineageNode } from './schemas.ts';
 import { type Origin, type Role, suppliesValue } from './sql/origins.ts';
 import { layerOf, type Stage } from './stage.ts';
 
-export type Vertex = Omit<LineageNode, 'by_value'>;
+type Vertex = Omit<LineageNode, 'by_value'>;
 
 export interface Graph {
   nodes: Map<string, Vertex>;

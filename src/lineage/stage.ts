@@ -1,7 +1,7 @@
 import type { NodeLineage } from './derive.ts';
 import type { LineageNode } from './schemas.ts';
 
-export interface StageColumn {
+interface StageColumn {
   name: string;
   type?: string | undefined;
   /** As a source spells it. */

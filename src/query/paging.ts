@@ -38,7 +38,7 @@ export function pageOf<Item>(
 }
 
 /** The position of the last item of the page before. */
-export function positionAfter({ cursor }: PageRequest): string | undefined {
+function positionAfter({ cursor }: PageRequest): string | undefined {
   return cursor ? Buffer.from(cursor, 'base64url').toString() : undefined;
 }
 

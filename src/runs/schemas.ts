@@ -76,7 +76,7 @@ const StepRows = Closed(
       'read = out + quarantined + duplicates + superseded. inserted, updated and deleted are what the publish wrote.',
   },
 );
-export type StepRows = Static<typeof StepRows>;
+type StepRows = Static<typeof StepRows>;
 
 const Cells = Nullable(
   Type.Unsafe<Record<string, string | null>>({ type: 'object', additionalProperties: Nullable(Type.String()) }),

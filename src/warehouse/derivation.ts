@@ -4,37 +4,12 @@ import { unique } from '../platform/collections.ts';
 import { type Queryable, select } from '../platform/connection.ts';
 import { ident, relation } from '../sql/quote.ts';
 import { DELETED } from './bronze/row-encoder.ts';
+import type { ModelDerivation, TableDerivation } from './publications.ts';
 import type { SilverColumn } from './silver/columns.ts';
 import { usingOf } from './silver/select.ts';
 
 // A build only notes these facts. Lineage is worked out from them when someone asks, so it costs a run next to nothing
 // and still describes what is published after the definitions have moved on.
-
-export interface TableDerivation {
-  layer: 'silver';
-  source: string;
-  stream: string;
-  /** Each with the bronze columns that it is read from. */
-  columns: { name: string; fields: string[]; using?: string | undefined }[];
-  latest_by?: string | undefined;
-  /** The bronze column by which its source says that a row is gone. */
-  deleted_by?: string | undefined;
-  distinct: boolean;
-  rules: Rule[];
-}
-
-export interface ModelDerivation {
-  layer: 'gold';
-  sql: string;
-  /** The names that the query yields, in its own order, service columns included. */
-  outputs: string[];
-  /** The columns that each table it reads had, which is what `*` and unqualified names meant. */
-  reads: Record<string, string[]>;
-  rules: Rule[];
-}
-
-/** How a published node was made. */
-export type Derivation = TableDerivation | ModelDerivation;
 
 export function tableDerivation(node: TableNode, columns: SilverColumn[]): TableDerivation {
   const loads = new Set(columns.flatMap(({ supplies }) => supplies.map(({ load }) => load)));

@@ -20,7 +20,7 @@ export interface Environment {
   tables: string[];
 }
 
-export function inEnvironment(environment: string, layerOrNode: string): string {
+function inEnvironment(environment: string, layerOrNode: string): string {
   return `${environment}_${layerOrNode}`;
 }
 

@@ -26,7 +26,7 @@ export interface NewFindings {
 }
 
 /** What each type of event carries. */
-export interface EventData {
+interface EventData {
   'run.succeeded': RunFacts;
   'run.blocked': RunFacts;
   'run.failed': RunFacts;

@@ -1,6 +1,6 @@
+import type { Rule } from '../definitions/rules.ts';
 import { type Queryable, select } from '../platform/connection.ts';
 import type { Column } from '../sql/introspect.ts';
-import type { Derivation } from './derivation.ts';
 import type { ValuePin } from './values/decide.ts';
 
 export const FLAGS = '_flags';
@@ -14,6 +14,32 @@ export interface Pin extends ValuePin {
   /** Its absence from the source has been accepted. */
   absent: boolean;
 }
+
+export interface TableDerivation {
+  layer: 'silver';
+  source: string;
+  stream: string;
+  /** Each with the bronze columns that it is read from. */
+  columns: { name: string; fields: string[]; using?: string | undefined }[];
+  latest_by?: string | undefined;
+  /** The bronze column by which its source says that a row is gone. */
+  deleted_by?: string | undefined;
+  distinct: boolean;
+  rules: Rule[];
+}
+
+export interface ModelDerivation {
+  layer: 'gold';
+  sql: string;
+  /** The names that the query yields, in its own order, service columns included. */
+  outputs: string[];
+  /** The columns that each table it reads had, which is what `*` and unqualified names meant. */
+  reads: Record<string, string[]>;
+  rules: Rule[];
+}
+
+/** How a published node was made. */
+export type Derivation = TableDerivation | ModelDerivation;
 
 export interface Shape {
   kind: 'table' | 'view';

@@ -13,7 +13,7 @@ const FAREWELL_SECONDS = 2;
 const PASSING_CODES = ['407002', '390111', '390112', '390114', '000604', '000625', '000630'];
 
 /** Numbers come as text, so that none passes through a double. */
-export type Row = Record<string, string | null>;
+type Row = Record<string, string | null>;
 export type Execute = (sql: string) => Promise<Row[]>;
 
 type Callback<Result> = (error: unknown, result?: Result) => void;

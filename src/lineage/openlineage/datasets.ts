@@ -4,7 +4,7 @@ import { type Origin, type Role, suppliesValue } from '../sql/origins.ts';
 import type { Stage } from '../stage.ts';
 import { type Facets, facets } from './facets.ts';
 
-export interface DatasetName {
+interface DatasetName {
   namespace: string;
   name: string;
 }

@@ -6,7 +6,7 @@ import { inputsOf, type Naming, outputOf, schemaFacet } from './datasets.ts';
 import { CORE_SCHEMA, type Facets, facets, PRODUCER } from './facets.ts';
 import { type History, readHistory, type Written } from './history.ts';
 
-export interface StepFacts {
+interface StepFacts {
   node: string;
   status: string;
   rows: { out?: number; inserted?: number; updated?: number };

@@ -29,7 +29,7 @@ export interface Item {
 }
 
 /** What is shared by all levels of one query. */
-export interface Tracing {
+interface Tracing {
   tables: Record<string, string[]>;
   functions: Map<string, FunctionFacts>;
   /** Every table and column that the query names, whether or not it matters to the result. */

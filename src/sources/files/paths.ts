@@ -3,7 +3,7 @@ import path from 'node:path';
 import { codeOf, CupelError, messageOf } from '../../platform/errors.ts';
 import type { Origin } from '../source.ts';
 
-export function isInside(root: string, location: string): boolean {
+function isInside(root: string, location: string): boolean {
   const relative = path.relative(root, location);
   return relative !== '..' && !relative.startsWith(`..${path.sep}`) && !path.isAbsolute(relative);
 }

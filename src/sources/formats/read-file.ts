@@ -10,7 +10,7 @@ const DATA_EXTENSION = /\.(csv|tsv|psv|json|jsonl|ndjson|xls[xm]?|parquet|zip)(\
 const TEXT_EXTENSION = /\.(txt|tab|dat)(\.gz)?$/i;
 
 /** Whether a file is taken for data when no stream names it. */
-export function isDataFile(file: string): boolean {
+function isDataFile(file: string): boolean {
   return DATA_EXTENSION.test(file);
 }
 

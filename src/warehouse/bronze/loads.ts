@@ -12,7 +12,7 @@ import type { Profile } from '../values/profile.ts';
  * - `discarded`: withdrawn on request.
  * - `expired`: retention has removed its rows. Should its content return, it is landed again.
  */
-export type LoadStatus = 'pending' | 'current' | 'superseded' | 'removed' | 'discarded' | 'expired';
+type LoadStatus = 'pending' | 'current' | 'superseded' | 'removed' | 'discarded' | 'expired';
 
 export interface LoadColumn extends Profile {
   /** In bronze. */

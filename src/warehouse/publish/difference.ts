@@ -6,7 +6,7 @@ import { ORIGIN_COLUMNS, type Publication, type Shape } from '../publications.ts
 import type { Workspace } from '../workspace.ts';
 import { compareShapes, isSameShape, type ShapeChange } from './shape-change.ts';
 
-export interface RowChanges {
+interface RowChanges {
   inserted: number;
   updated: number;
   deleted: number;

@@ -180,7 +180,7 @@ function findDoubt(profiles: Profile[], undecided: number[], type: string, isMix
 }
 
 /** The `format` that would declare a reading. */
-export function formatOf({ notation, unit = '' }: Reading): string | undefined {
+function formatOf({ notation, unit = '' }: Reading): string | undefined {
   if (!isNumberNotation(notation)) return notation;
   return unit === '%' ? `${notation}%` : `${unit} ${notation}`.trim();
 }

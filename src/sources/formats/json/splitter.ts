@@ -10,7 +10,7 @@ export interface Piece {
   text: string;
 }
 
-export interface Splitter {
+interface Splitter {
   push(chunk: Buffer): Piece[];
   end(): Piece[];
 }

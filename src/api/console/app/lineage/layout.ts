@@ -11,7 +11,7 @@ interface Point {
 }
 
 /** A table, with those of its columns that are in the graph. Its point is its top left corner. */
-export interface Box extends Point {
+interface Box extends Point {
   id: string;
   layer: Node['layer'];
   title: string;

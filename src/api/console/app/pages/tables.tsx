@@ -63,7 +63,7 @@ export function TablesPage(): JSX.Element {
   );
 }
 
-export function rowsOf({ published }: Relation): string {
+function rowsOf({ published }: Relation): string {
   return published ? (published.rows === null ? 'view' : number(published.rows)) : '';
 }
 
