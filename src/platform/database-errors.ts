@@ -1,24 +1,46 @@
+import { tmpdir } from 'node:os';
 import pg from 'pg';
 import { codeOf, CupelError, messageOf } from './errors.ts';
 
 const LOST_CONNECTION = /^(08|57P0|ECONNRESET|ECONNREFUSED|EPIPE|ETIMEDOUT|P1001|P1017)/;
 const OUT_OF_RESOURCES = /^53/;
 const LOST_A_RACE = /^(40001|40P01|55P03)/;
+const NO_ROOM = /^(ENOSPC|EDQUOT)$/;
+/** Where Postgres has no code for it: the first is all that it says of a full disk to a new connection. */
+const POSTGRES_HAS_NO_ROOM = /could not write init file|No space left on device/;
+const DISK_FULL = '53100';
+const MAKE_ROOM = 'Make room on the disk that holds its data and its write-ahead log.';
+
+/** What Prisma passes on of an error of Postgres's. */
+interface AdapterError {
+  cause?: { originalCode?: string; originalMessage?: string };
+  meta?: { driverAdapterError?: AdapterError };
+}
 
 /** Sorts any error into one the user can act on; what cannot be sorted is `internal`. */
 export function asCupelError(error: unknown): CupelError {
   if (error instanceof CupelError) return error;
-  const code = codeOf(error) ?? '';
-  const message = messageOf(error);
+  const wrapped = error as AdapterError | undefined;
+  const { originalCode, originalMessage } = (wrapped?.meta?.driverAdapterError ?? wrapped)?.cause ?? {};
+  const code = originalCode ?? codeOf(error) ?? '';
+  // Prisma leads its own messages with the call that failed.
+  const message = originalMessage ?? messageOf(error).replace(/^\nInvalid `[^]*\n(.*?)\.?$/, '$1');
   const options = { cause: error };
   // pg reports a closed socket without a code.
   if (LOST_CONNECTION.test(code) || /^Connection terminated|is not queryable$/.test(message)) {
     return new CupelError('database_unavailable', `The connection to Postgres was lost: ${message}.`, options);
   }
-  if (!(error instanceof pg.DatabaseError)) return new CupelError('internal', message, options);
-  if (OUT_OF_RESOURCES.test(code)) {
-    return new CupelError('database_unavailable', `Postgres ran out of resources: ${message}.`, options);
+  if (NO_ROOM.test(code)) {
+    const fix = `Cupel keeps its temporary files in ${tmpdir()}. Make room, or set TMPDIR to another folder.`;
+    return new CupelError('disk_full', `A disk is full (${message}). ${fix}`, options);
   }
+  const isFromPostgres = error instanceof pg.DatabaseError || originalCode !== undefined;
+  const isFull = code === DISK_FULL || (code === 'XX000' && POSTGRES_HAS_NO_ROOM.test(message));
+  if (isFromPostgres && (isFull || OUT_OF_RESOURCES.test(code))) {
+    const text = `Postgres ran out of resources: ${message}.${isFull ? ` ${MAKE_ROOM}` : ''}`;
+    return new CupelError('database_unavailable', text, options);
+  }
+  if (!(error instanceof pg.DatabaseError)) return new CupelError('internal', message, options);
   const text = [`${message}.`, error.detail, error.hint].filter(Boolean).join(' ');
   return new CupelError(LOST_A_RACE.test(code) ? 'table_busy' : 'sql_error', text, options);
 }
@@ -30,6 +52,7 @@ export function connectionError(error: unknown, { host, port, user, database }: 
 }
 
 function likelyFix(error: unknown, host: string): string {
+  if (POSTGRES_HAS_NO_ROOM.test(messageOf(error))) return MAKE_ROOM;
   switch (codeOf(error)) {
     case 'ENOTFOUND':
     case 'EAI_AGAIN':

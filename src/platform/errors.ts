@@ -40,6 +40,7 @@ export const ERROR_STATUS = {
   table_busy: 503,
   run_lost: 503,
   database_unavailable: 503,
+  disk_full: 503,
   readers_busy: 503,
   query_timeout: 504,
 } as const;

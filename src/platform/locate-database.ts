@@ -8,9 +8,12 @@ export interface DatabaseServer {
   release(): Promise<void>;
 }
 
-/** The server at DATABASE_URL, or else the private one, started if need be. */
-export async function locateDatabase({ databaseUrl, home }: Config): Promise<DatabaseServer> {
+/** The server at DATABASE_URL, or else the private one, started if need be. `onDown` hears why that cannot be restarted. */
+export async function locateDatabase(
+  { databaseUrl, home }: Config,
+  onDown?: (error: unknown) => void,
+): Promise<DatabaseServer> {
   if (databaseUrl) return { url: databaseUrl, release: () => Promise.resolve() };
-  const { startPrivatePostgres } = await import('./private-postgres/server.ts');
-  return startPrivatePostgres(home);
+  const { keepPrivatePostgres } = await import('./private-postgres/keeper.ts');
+  return keepPrivatePostgres(home, onDown);
 }

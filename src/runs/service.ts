@@ -1,6 +1,7 @@
 import { type Logger, pino, stdTimeFunctions } from 'pino';
 import type { Config } from '../platform/config.ts';
 import { Database } from '../platform/database.ts';
+import { messageOf } from '../platform/errors.ts';
 import { locateDatabase } from '../platform/locate-database.ts';
 import { Notifications } from '../platform/notifications.ts';
 import { redact } from '../platform/secrets/redact.ts';
@@ -35,7 +36,9 @@ export async function openService(config: Config, defaultLogLevel: string): Prom
     for (const closer of closers.splice(0).toReversed()) await closer(graceMs);
   };
   try {
-    const server = await locateDatabase(config);
+    const server = await locateDatabase(config, (error) =>
+      logger.error(`The private Postgres is down. ${messageOf(error)}`),
+    );
     closers.push(() => server.release());
     const database = await Database.open(server.url, config);
     closers.push(() => database.close());

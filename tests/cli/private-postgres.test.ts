@@ -6,7 +6,7 @@ import { describe, expect, it } from 'vitest';
 import { connect } from '../../src/platform/connection.ts';
 import { strictClient } from '../support/cupel.ts';
 import { cupel, ROOT, serve, startNode } from '../support/process.ts';
-import { afterTest } from '../support/sandbox.ts';
+import { afterTest, eventually } from '../support/sandbox.ts';
 
 /** Like root's home, it is closed to everyone else. */
 function privateFolder() {
@@ -17,7 +17,7 @@ function privateFolder() {
 }
 
 describe('the private Postgres', () => {
-  it('needs a password, outlives a kill, is adopted, and stops with its last user', async () => {
+  it('needs a password, is restarted after a crash, outlives a kill, is adopted, and stops with its last user', async () => {
     const { env, isRunning } = privateFolder();
     const server = await serve([], env);
     afterTest(() => server.stop());
@@ -26,6 +26,18 @@ describe('the private Postgres', () => {
     const { port } = JSON.parse(readFileSync(accessFile, 'utf8'));
     await expect(connect(`postgres://postgres:guess@127.0.0.1:${port}/cupel`)).rejects.toThrow(
       'password authentication failed',
+    );
+
+    // As when its write-ahead log has no room: it shuts down, and nothing but Cupel could start it again.
+    const postmaster = () =>
+      isRunning() && Number.parseInt(readFileSync(path.join(env.CUPEL_HOME, 'postgres/data/postmaster.pid'), 'utf8'));
+    const first = postmaster();
+    process.kill(first, 'SIGQUIT');
+    await eventually(() => postmaster() && postmaster() !== first);
+    await eventually(
+      async () =>
+        (await strictClient(server.address).POST('/v1/runs', { params: { query: { wait: true } } })).data?.status ===
+        'succeeded',
     );
 
     expect((await cupel(['sql', `SELECT lower('SÃO')`], env)).stdout).toContain('são');

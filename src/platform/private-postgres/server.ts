@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, rename, rm, statfs, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import getPort from 'get-port';
 import lockfile from 'proper-lockfile';
@@ -20,13 +20,16 @@ interface Access {
 
 export interface PrivatePostgres extends DatabaseServer {
   superuserUrl: string;
+  /** Resolves when this process's claim on the server ends, as when that crashes. */
+  lost: Promise<unknown>;
 }
 
 /**
  * Starts the Postgres in `home`, creating it the first time, or joins it if it is running: for another Cupel
- * process, or after one was killed. The last process to release it stops it.
+ * process, or after one was killed. The last process to release it stops it. `keepsPort` is for a restart under
+ * processes that know its address.
  */
-export async function startPrivatePostgres(home: string): Promise<PrivatePostgres> {
+export async function startPrivatePostgres(home: string, { keepsPort = false } = {}): Promise<PrivatePostgres> {
   const folder = path.join(home, 'postgres');
   await mkdir(folder, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
     throw new CupelError(
@@ -39,7 +42,8 @@ export async function startPrivatePostgres(home: string): Promise<PrivatePostgre
     const programs = await Programs.for(folder, (await findBinaries(major)).folder);
     const data = `${programs.folder}/data`;
     const access = major ? await readAccess(folder) : await initialize(folder, programs);
-    if (!(await programs.run('pg_ctl', ['status', '-D', data])).ok) await start(folder, programs, access);
+    if (!(await programs.run('pg_ctl', ['status', '-D', data])).ok)
+      await start(folder, programs, access, keepsPort ? 'same' : 'usual');
 
     const superuserUrl = `postgres://postgres:${access.superuser_password}@127.0.0.1:${access.port}/postgres`;
     await createDatabase(superuserUrl, access.password);
@@ -48,6 +52,7 @@ export async function startPrivatePostgres(home: string): Promise<PrivatePostgre
     return {
       url: `postgres://cupel:${access.password}@127.0.0.1:${access.port}/cupel`,
       superuserUrl,
+      lost: new Promise((resolve) => claim.once('end', () => resolve(undefined))),
       release: () =>
         inTurn(folder, async () => {
           const others = await select(
@@ -112,11 +117,21 @@ async function initialize(folder: string, programs: Programs): Promise<Access> {
   return access;
 }
 
-async function start(folder: string, programs: Programs, access: Access, isFirstTry = true): Promise<void> {
+async function start(
+  folder: string,
+  programs: Programs,
+  access: Access,
+  port: 'same' | 'usual' | 'any',
+): Promise<void> {
   // BI tools remember the port, so it moves only when something else has taken it.
-  access.port = await getPort({ port: isFirstTry ? access.port : undefined, host: '127.0.0.1' });
-  await saveAccess(folder, access);
-  const options = Object.entries(serverSettings(access.port)).map(([name, value]) => `-c ${name}=${value}`);
+  if (port !== 'same') {
+    access.port = await getPort({ port: port === 'usual' ? access.port : undefined, host: '127.0.0.1' });
+    await saveAccess(folder, access);
+  }
+  const { bavail, bsize } = await statfs(path.join(folder, 'data/pg_wal'));
+  const options = Object.entries(serverSettings(access.port, bavail * bsize)).map(
+    ([name, value]) => `-c ${name}=${value}`,
+  );
   const { ok, errors } = await programs.run('pg_ctl', [
     'start',
     `--pgdata=${programs.folder}/data`,
@@ -127,7 +142,7 @@ async function start(folder: string, programs: Programs, access: Access, isFirst
   const log = path.join(folder, 'log');
   const lastLines = existsSync(log) ? (await readFile(log, 'utf8')).trim().split('\n').slice(-3).join('\n') : errors;
   // Something took the port between the look and the start.
-  if (isFirstTry && lastLines.includes('TCP/IP')) return start(folder, programs, access, false);
+  if (port === 'usual' && lastLines.includes('TCP/IP')) return start(folder, programs, access, 'any');
   throw new CupelError('database_unavailable', `The private Postgres did not start. From ${log}:\n${lastLines}`);
 }
 

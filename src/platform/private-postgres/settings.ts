@@ -3,7 +3,7 @@ import { totalmem } from 'node:os';
 const MEGABYTE = 2 ** 20;
 
 /** The private server's settings, sized to this machine. Nothing here weakens durability. */
-export function serverSettings(port: number): Record<string, string | number> {
+export function serverSettings(port: number, freeDiskBytes: number): Record<string, string | number> {
   const memory = Math.min(totalmem(), process.constrainedMemory() || Infinity) / MEGABYTE;
   const share = (part: number, least: number, most: number): string =>
     `${Math.round(Math.min(Math.max(memory * part, least), most))}MB`;
@@ -19,7 +19,8 @@ export function serverSettings(port: number): Record<string, string | number> {
     // Without replicas, a table that is created and filled in one transaction skips the write-ahead log.
     wal_level: 'minimal',
     max_wal_senders: 0,
-    max_wal_size: '8GB',
+    // Postgres stops when its log has no room, so that must not be what fills a small disk.
+    max_wal_size: `${Math.round(Math.min(Math.max(freeDiskBytes / MEGABYTE / 8, 96), 8192))}MB`,
     jit: 'off',
     timezone: 'UTC',
     log_checkpoints: 'off',

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { finished } from 'node:stream/promises';
+import type pg from 'pg';
 import { type CopyStreamQuery, from as copyFrom } from 'pg-copy-streams';
 import type { Session } from '../../platform/connection.ts';
 import { columnList, relation } from '../../sql/quote.ts';
@@ -12,30 +13,35 @@ const TRAILER = Buffer.from([0xff, 0xff]);
 export class BinaryCopy {
   readonly #stream: CopyStreamQuery;
   readonly #done: Promise<void>;
+  #hasFailed = false;
 
   /** `freeze` spares later readers a write to every page. It needs a table created in the same transaction. */
   constructor(session: Session, table: string, columns: string[], freeze: boolean) {
     const statement = `COPY ${relation(table)} (${columnList(columns)}) FROM STDIN (FORMAT binary, FREEZE ${freeze})`;
     this.#stream = session.query(copyFrom(statement, { highWaterMark: 1 << 20 }));
     this.#done = finished(this.#stream);
-    this.#done.catch(() => undefined); // Reported by the next write, or by `end`.
+    // Reported by the next write, or by `end`.
+    this.#stream.once('error', () => (this.#hasFailed = true));
+    // After an error pg-copy-streams forgets its connection, yet still writes what it has queued, which would throw
+    // where nothing can catch it. Postgres ignores the rest of a COPY that has failed.
+    this.#done.catch(() => Object.assign(this.#stream, { connection: (session as pg.Client).connection }));
     this.#stream.write(HEADER);
   }
 
   async write(rows: Buffer): Promise<void> {
-    if (this.#stream.destroyed) return this.#done;
+    if (this.#hasFailed) return this.#done;
     if (!this.#stream.write(rows)) await once(this.#stream, 'drain');
   }
 
   /** Returns how many rows Postgres stored. */
   async end(): Promise<number> {
-    this.#stream.end(TRAILER);
+    if (!this.#hasFailed) this.#stream.end(TRAILER);
     await this.#done;
     return this.#stream.rowCount;
   }
 
   async abort(): Promise<void> {
-    this.#stream.destroy(new Error('The load was abandoned.'));
+    if (!this.#hasFailed) this.#stream.destroy(new Error('The load was abandoned.'));
     await this.#done.catch(() => undefined);
   }
 }
