@@ -6,7 +6,7 @@ import { markBlocked, markPublished } from '../warehouse/bronze/loads.ts';
 import { publishToEnvironment } from '../warehouse/environments.ts';
 import { type Event, raiseEvents } from '../warehouse/events.ts';
 import { describeShape, sampleRows } from '../warehouse/publish/preview.ts';
-import { publish } from '../warehouse/publish/publish.ts';
+import { publish, requireClearWay } from '../warehouse/publish/publish.ts';
 import type { Release } from '../warehouse/publish/release.ts';
 import { keepBlockedFindings, publishFindings } from '../warehouse/quality/audit-findings.ts';
 import type { Workspace } from '../warehouse/workspace.ts';
@@ -45,6 +45,7 @@ export async function concludeGroup(built: BuiltGroup): Promise<Setback[]> {
   try {
     if (setbacks.length === 0 && !request.dry_run)
       await (request.environment ? toEnvironment(built, request.environment) : toProduction(built));
+    if (setbacks.length === 0 && request.dry_run && !request.environment) await requireClearWay(session, releases);
   } catch (thrown) {
     const error = localError(attempt, thrown);
     setbacks.push({
@@ -68,7 +69,7 @@ export async function concludeGroup(built: BuiltGroup): Promise<Setback[]> {
       node,
       rules: checks.flatMap((check) => check.rules ?? check.name),
     }));
-    if (workspace.isUsed) await keepBlockedFindings(session, workspace, runId, causes);
+    if (workspace.isOpen) await keepBlockedFindings(session, workspace, runId, causes);
   }
   for (const { node, after, difference } of setbacks.length === 0 || request.dry_run ? releases : []) {
     const { inserted, updated, deleted } = difference ?? { inserted: after.rows ?? 0, updated: 0, deleted: 0 };

@@ -120,14 +120,18 @@ export async function dropEnvironment(database: Database, name: string, actor: s
 /** Drops those of `views` that are in an environment, which must never stand in production's way. Returns the others. */
 export async function dropEnvironmentViews(session: Session, views: string[]): Promise<string[]> {
   if (views.length === 0) return views;
-  const environments = await select<{ name: string }>(session, 'SELECT name FROM cupel.environments');
-  const schemas = new Set(environments.flatMap(({ name }) => LAYERS.map((layer) => inEnvironment(name, layer))));
-  const isOwn = (view: string): boolean => schemas.has(splitName(view).schema);
+  const others = await outsideEnvironments(session, views);
   await dropRelations(
     session,
-    views.filter(isOwn).map((id) => ({ id, kind: 'view' })),
+    views.filter((view) => !others.includes(view)).map((id) => ({ id, kind: 'view' })),
   );
-  return views.filter((view) => !isOwn(view));
+  return others;
+}
+
+export async function outsideEnvironments(session: Session, views: string[]): Promise<string[]> {
+  const environments = await select<{ name: string }>(session, 'SELECT name FROM cupel.environments');
+  const schemas = new Set(environments.flatMap(({ name }) => LAYERS.map((layer) => inEnvironment(name, layer))));
+  return views.filter((view) => !schemas.has(splitName(view).schema));
 }
 
 interface Relation {

@@ -22,8 +22,9 @@ export class Workspace {
     this.findings = `${this.#prefix}silver._findings`;
   }
 
-  get isUsed(): boolean {
-    return this.#created !== undefined;
+  /** False too if it could not be created, as on a full disk. */
+  get isOpen(): boolean {
+    return this.#guard !== undefined;
   }
 
   /** Runs users' SQL, once the workspace is open. */
@@ -62,7 +63,7 @@ export class Workspace {
   }
 
   async drop(on: Queryable): Promise<void> {
-    if (this.isUsed) await dropSchemas(on, [this.pathTo('gold'), this.pathTo('silver')]);
+    if (this.#created) await dropSchemas(on, [this.pathTo('gold'), this.pathTo('silver')]);
   }
 }
 

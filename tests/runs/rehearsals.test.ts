@@ -56,6 +56,28 @@ describe('a dry run', () => {
     );
   });
 
+  it('is blocked by whatever of the user’s would block the publish, and by nothing else', async () => {
+    const cupel = await published();
+    const dry = (sql) => ({ dry_run: true, project: project(sql) });
+    const retyped = 'SELECT id, n::numeric FROM silver.a';
+    await cupel.succeeds({ environment: 'dev', project: project(CHANGED) });
+    await cupel.rows('CREATE VIEW public.ids AS SELECT id FROM gold.doubled');
+    await cupel.succeeds(dry(retyped));
+
+    await cupel.rows('CREATE VIEW public.mine AS SELECT n FROM gold.doubled; DROP VIEW public.ids');
+    await cupel.succeeds(dry(CHANGED));
+    const run = await cupel.blocks(dry(retyped));
+    expect(run.error.message).toContain('the view public.mine depends on it');
+    expect(stepOf(run, 'gold.doubled').plan.shape).toEqual(['changes n from integer to numeric']);
+    expect(await cupel.production()).toEqual(cupel.before);
+
+    await cupel.rows('DROP VIEW public.mine; CREATE TABLE public.notes (id integer REFERENCES gold.doubled)');
+    expect((await cupel.blocks(dry('SELECT id::text, n FROM silver.a'))).error.message).toContain('notes_id_fkey');
+    await cupel.rows('CREATE TABLE silver.shop_b ()');
+    cupel.write({ 'b.csv': 'id\n1\n' });
+    expect((await cupel.blocks({ dry_run: true })).error.message).toContain('Cupel did not create it');
+  });
+
   it('prints a plan at the command line', async () => {
     const cupel = await published();
     cupel.write({ 'cupel.yaml': `project: test\n${SHOP}${definitions(CHANGED)}` });

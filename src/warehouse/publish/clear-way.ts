@@ -2,7 +2,7 @@ import type { Session } from '../../platform/connection.ts';
 import { CupelError } from '../../platform/errors.ts';
 import { existing } from '../../sql/introspect.ts';
 import { relation } from '../../sql/quote.ts';
-import { dropEnvironmentViews } from '../environments.ts';
+import { dropEnvironmentViews, outsideEnvironments } from '../environments.ts';
 import { viewsOn } from './dependents.ts';
 import { grantsOn } from './grants.ts';
 import type { Release } from './release.ts';
@@ -16,9 +16,9 @@ export interface Cleared {
 
 /**
  * Drops those of Cupel's own relations that stand in the way of a change of shape. Anyone else's stops the publish:
- * nothing is ever dropped by CASCADE.
+ * nothing is ever dropped by CASCADE. With `onlyLook`, it refuses alike, but drops and locks nothing.
  */
-export async function clearWay(session: Session, releases: Release[]): Promise<Cleared> {
+export async function clearWay(session: Session, releases: Release[], { onlyLook = false } = {}): Promise<Cleared> {
   const newcomers = releases.filter(({ before }) => !before).map(({ node }) => node.id.split('.'));
   const [squatter] = newcomers.length > 0 ? await existing(session, newcomers) : [];
   if (squatter)
@@ -48,7 +48,8 @@ export async function clearWay(session: Session, releases: Release[]): Promise<C
     const columns = [...dropped, ...retyped.map(({ name }) => name)];
     if (!whole && columns.length === 0) continue;
 
-    const views = await dropEnvironmentViews(session, await viewsOn(session, id, whole ? undefined : columns));
+    const standing = await viewsOn(session, id, whole ? undefined : columns);
+    const views = await (onlyLook ? outsideEnvironments : dropEnvironmentViews)(session, standing);
     const foreign = views.filter((view) => !own.has(view));
     if (foreign.length > 0) {
       throw new CupelError(
@@ -59,6 +60,7 @@ export async function clearWay(session: Session, releases: Release[]): Promise<C
             : 'Drop that view, run again, and then recreate it.'),
       );
     }
+    if (onlyLook) continue;
     for (const view of views) await drop(own.get(view)!);
     if (whole) await drop(release);
   }

@@ -4,7 +4,7 @@ import { select, type Session } from '../../platform/connection.ts';
 import { CupelError } from '../../platform/errors.ts';
 import { ident, relation, splitName } from '../../sql/quote.ts';
 import { addForeignKey, foreignKeyName, indexesOf, OWN_PREFIX } from '../quality/keys.ts';
-import { foreignKeysAround } from './dependents.ts';
+import { type ForeignKey, foreignKeysAround } from './dependents.ts';
 import type { Release } from './release.ts';
 
 /** The statement for each foreign key that the published tables should have, by its name. */
@@ -30,28 +30,37 @@ export async function dropForeignKeys(
   releases: Release[],
   wanted: Map<string, string>,
 ): Promise<void> {
+  for (const { name, child, isInTheWay } of await ownForeignKeys(session, releases)) {
+    if (isInTheWay || !wanted.has(name))
+      await session.query(`ALTER TABLE ${relation(child)} DROP CONSTRAINT ${ident(name)}`);
+  }
+}
+
+/** Cupel's foreign keys on the released tables. Refuses if anyone else's is in the way. */
+export async function ownForeignKeys(
+  session: Session,
+  releases: Release[],
+): Promise<(ForeignKey & { isInTheWay: boolean })[]> {
   const existing = releases.filter(({ before }) => before?.shape.kind === 'table');
-  if (existing.length === 0) return;
+  if (existing.length === 0) return [];
   const idsWhere = (test: (release: Release) => boolean): Set<string> =>
     new Set(existing.filter(test).map(({ node }) => node.id));
   const emptied = idsWhere(({ difference }) => difference?.shape.rewrite ?? true);
   const retyped = idsWhere(({ difference }) => Boolean(difference?.shape.retyped.length));
 
-  for (const { name, child, parent } of await foreignKeysAround(
+  const keys = await foreignKeysAround(
     session,
     existing.map(({ node }) => node.id),
-  )) {
-    if (!name.startsWith(OWN_PREFIX)) {
-      if (!emptied.has(parent)) continue;
-      throw new CupelError(
-        'shape_conflict',
-        `${parent} must be rewritten, but the foreign key ${name} of ${child} refers to it. Drop that constraint, run again, and then recreate it.`,
-      );
-    }
-    if (!wanted.has(name) || [child, parent].some((table) => emptied.has(table) || retyped.has(table))) {
-      await session.query(`ALTER TABLE ${relation(child)} DROP CONSTRAINT ${ident(name)}`);
-    }
-  }
+  );
+  return keys.flatMap(({ name, child, parent }) => {
+    const isInTheWay = [child, parent].some((table) => emptied.has(table) || retyped.has(table));
+    if (name.startsWith(OWN_PREFIX)) return [{ name, child, parent, isInTheWay }];
+    if (!emptied.has(parent)) return [];
+    throw new CupelError(
+      'shape_conflict',
+      `${parent} must be rewritten, but the foreign key ${name} of ${child} refers to it. Drop that constraint, run again, and then recreate it.`,
+    );
+  });
 }
 
 export async function addForeignKeys(

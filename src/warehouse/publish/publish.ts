@@ -8,7 +8,7 @@ import { savePublications } from '../publications.ts';
 import type { Workspace } from '../workspace.ts';
 import { logChanges } from './change-log.ts';
 import { clearWay } from './clear-way.ts';
-import { addForeignKeys, dropForeignKeys, syncIndexes, wantedForeignKeys } from './constraints.ts';
+import { addForeignKeys, dropForeignKeys, ownForeignKeys, syncIndexes, wantedForeignKeys } from './constraints.ts';
 import { applyRows } from './difference.ts';
 import { defaultGrants, lockGrants } from './grants.ts';
 import { alterColumns, defineView, moveIn, rewriteTable, setComments } from './relations.ts';
@@ -51,6 +51,12 @@ export async function publish(session: Session, work: Publish): Promise<void> {
     const detail = (error as { detail?: string }).detail ?? '';
     throw new CupelError('shape_conflict', `${messageOf(error)}: ${detail}. Drop what depends on it, then run again.`);
   });
+}
+
+/** Refuses, as `publish` would, if a table, view or foreign key of someone else's is in the way. It changes nothing. */
+export async function requireClearWay(session: Session, releases: Release[]): Promise<void> {
+  await ownForeignKeys(session, releases);
+  await clearWay(session, releases, { onlyLook: true });
 }
 
 /** The order matters: Postgres alters no table that has deferred checks pending, and drops no column that a view uses. */
