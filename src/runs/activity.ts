@@ -14,10 +14,12 @@ export class Activity extends EventEmitter<{ run: [status: RunStatus, seconds: n
     if (isFirstEnd) this.emit('step', step);
   }
 
-  runEnded(logger: Logger, { status, error }: { status: RunStatus; error?: RunError }, startedAt: Date): void {
-    // The start is by Postgres's clock, which may be ahead.
-    const duration_ms = Math.max(0, Date.now() - startedAt.getTime());
-    logger.info({ status, duration_ms, error }, 'Run finished');
-    this.emit('run', status, duration_ms / 1000);
+  runEnded(
+    logger: Logger,
+    { status, error }: { status: RunStatus; error?: RunError | undefined },
+    seconds: number,
+  ): void {
+    logger.info({ status, duration_ms: Math.round(seconds * 1000), error }, 'Run finished');
+    this.emit('run', status, seconds);
   }
 }

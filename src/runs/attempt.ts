@@ -57,10 +57,10 @@ export async function takeTurn(
 ): Promise<void> {
   const { database, notifications, activity } = runtime;
   const id = job.data.run;
-  const [run] = await select<Pick<Attempt, 'attempt' | 'request' | 'draft' | 'rollback_of'> & { started_at: Date }>(
+  const [run] = await select<Pick<Attempt, 'attempt' | 'request' | 'draft' | 'rollback_of'>>(
     database.pool,
     `UPDATE cupel.runs SET attempt = attempt + 1, status = 'running', started_at = coalesce(started_at, now())
-     WHERE id = $1 AND status IN ('queued', 'running') RETURNING attempt, request, draft, rollback_of, started_at`,
+     WHERE id = $1 AND status IN ('queued', 'running') RETURNING attempt, request, draft, rollback_of`,
     [id],
   );
   if (!run) return;
@@ -107,8 +107,7 @@ export async function takeTurn(
     job.signal.removeEventListener('abort', lose);
     await steps.flush();
   }
-  if (ending && (await endRun(database.pool, id, ending, run.attempt)))
-    activity.runEnded(logger, ending, new Date(run.started_at));
+  if (ending) await endRun(runtime, id, ending, run.attempt);
 }
 
 /** Holds locks for an attempt. Nothing commits on their session once the run is cancelled or another's. */
@@ -145,26 +144,28 @@ async function confirmTurn(on: Queryable, { id, attempt }: { id: string; attempt
   if (run.cancel_requested) throw new CupelError('cancelled', 'The run was cancelled.');
 }
 
-/** Returns false if the run had already ended, or has gone to a later attempt. */
+/** Returns false if the run had already ended, or has gone to a later attempt. Every run ends here, and is counted. */
 export async function endRun(
-  on: Queryable,
+  { database: { pool: on }, activity, logger }: Runtime,
   id: string,
   { status, error, events = [] }: Ending,
   attempt?: number,
 ): Promise<boolean> {
   const ownEvent = { type: `run.${status}`, data: { run_id: id, error } } as Event;
-  const ended = await select<{ schedule: string | null }>(
+  const ended = await select<{ schedule: string | null; seconds: number }>(
     on,
     `WITH ended AS (
        UPDATE cupel.runs SET status = $2, error = $3, finished_at = now()
-       WHERE id = $1 AND status IN ('queued', 'running') AND attempt = coalesce($4, attempt) RETURNING id, schedule, draft, request
+       WHERE id = $1 AND status IN ('queued', 'running') AND attempt = coalesce($4, attempt) RETURNING *
      ), forgotten AS (
        DELETE FROM cupel.secrets USING ended WHERE starts_with(name, draft ->> 'secretPrefix')
      ), unfinished AS (
        UPDATE cupel.steps SET status = 'cancelled' WHERE run_id IN (SELECT id FROM ended) AND status = 'running'
-     ) SELECT schedule, (${raiseEventsSql('$5', `jsonb_build_object('schedule', schedule)`)} WHERE NOT ${IS_REHEARSAL}) FROM ended`,
+     ) SELECT schedule, coalesce(extract(epoch FROM finished_at - started_at), 0)::float8 AS seconds,
+       (${raiseEventsSql('$5', `jsonb_build_object('schedule', schedule)`)} WHERE NOT ${IS_REHEARSAL}) FROM ended`,
     [id, status, error, attempt, eventsParameter([...events, ownEvent])],
   );
+  if (ended[0]) activity.runEnded(logger.child({ run: id }), { status, error }, ended[0].seconds);
   await notify(on, runTopic(id));
   if (ended[0]?.schedule) await notify(on, SCHEDULES_TOPIC);
   return ended.length > 0;

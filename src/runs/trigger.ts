@@ -138,13 +138,14 @@ function intervalOfRun(snapshot: Snapshot, request: RunRequest): Interval | unde
 }
 
 /** A queued run ends at once. A running one has its SQL stopped by its worker; groups already published stay so. */
-export async function cancelRun({ database }: Runtime, id: string): Promise<void> {
+export async function cancelRun(runtime: Runtime, id: string): Promise<void> {
+  const { database } = runtime;
   const { status } = await getRun(database.catalog, id);
   if (status === 'cancelled') return;
   if (isFinished(status)) throw new CupelError('run_finished', `The run has already ended as ${status}.`);
   await database.catalog.run.update({ where: { id }, data: { cancel_requested: true } });
   await endRun(
-    database.pool,
+    runtime,
     id,
     { status: 'cancelled', error: { code: 'cancelled', message: 'The run was cancelled.' } },
     0,

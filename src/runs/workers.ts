@@ -26,10 +26,10 @@ export async function startWorkers(runtime: Service, { sendsAlerts = true } = {}
   await queues.work('delivery', (job) => takeTurn(runtime, job, (attempt) => deliver(attempt, job.data.refined)));
   const error = {
     code: 'run_lost',
-    message: `The run was interrupted ${RETRIES + 1} times. See whether its workers are being killed, for instance for lack of memory.`,
+    message: `The run was interrupted ${RETRIES + 1} times. See whether its workers are being killed, for instance for lack of memory, or whether Postgres was down or had a full disk.`,
   };
   const abandon = async (run: string): Promise<void> => {
-    if (await endRun(database.pool, run, { status: 'failed', error })) logger.error({ run, error }, 'Run abandoned');
+    if (await endRun(runtime, run, { status: 'failed', error })) logger.error({ run, error }, 'Run abandoned');
   };
   await queues.work('abandoned', (job) => abandon(job.data.run), 1);
   await startLineageExport(runtime);

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, it } from 'vitest';
+import { startWorkers } from '../../src/runs/workers.ts';
 import { shop, startCupel } from '../support/cupel.ts';
 import { KEY, ROOT, serve } from '../support/process.ts';
 import { afterTest, asSuperuser, eventually } from '../support/sandbox.ts';
@@ -20,6 +21,23 @@ async function scrape(address: string) {
 const statusOf = async (url: string) => (await fetch(url)).status;
 
 describe('metrics', () => {
+  it('count the runs that no worker finished: abandoned, or cancelled in the queue', async () => {
+    const cupel = await startCupel({ workers: false });
+    const { id } = (await cupel.client.POST('/v1/runs')).data;
+    await cupel.client.POST('/v1/runs/{id}/cancel', { params: { path: { id } } });
+    const run = await cupel.value(
+      `INSERT INTO cupel.runs (id, status, request, started_at) VALUES (gen_random_uuid(), 'running', '{}', now() - interval '1 hour') RETURNING id`,
+    );
+    await cupel.service.queues.send('abandoned', { run });
+    await startWorkers(cupel.service);
+    await cupel.client.GET('/v1/runs/{id}', { params: { path: { id: run }, query: { wait: true } } });
+    expect((await scrape(cupel.address)).values).toMatchObject({
+      'cupel_run_duration_seconds_count{status="cancelled"}': 1,
+      'cupel_run_duration_seconds_count{status="failed"}': 1,
+      'cupel_run_duration_seconds_sum{status="failed"}': expect.toSatisfy((seconds) => seconds >= 3600),
+    });
+  });
+
   it('need the key, follow the warehouse, and are all in the manual', async () => {
     const cupel = await shop({ 'a.csv': 'id,n\n1,1\n2,10\n,3\n' }, TABLE);
     expect(await statusOf(`${cupel.address}/metrics`)).toBe(401);
