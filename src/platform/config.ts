@@ -32,7 +32,7 @@ export interface Config {
   /** The memory for its cached answers. */
   cacheMegabytes: number;
   /** How long each kind of thing stays once it is out of use. */
-  keepDays: Record<'undo' | 'bronze' | 'uploads' | 'audit', number>;
+  keepDays: Record<'undo' | 'bronze' | 'uploads' | 'discarded' | 'audit', number>;
   logLevel: string | undefined;
   /** For stored secrets. Without it, one is made and kept in `home`. */
   encryptionKey: string | undefined;
@@ -73,6 +73,8 @@ export function readConfig(env: NodeJS.ProcessEnv): Config {
       undo: wholeNumber(env, 'CUPEL_KEEP_UNDO_DAYS', 0, CENTURY_DAYS) ?? 7,
       bronze: wholeNumber(env, 'CUPEL_KEEP_BRONZE_DAYS', 0, CENTURY_DAYS) ?? 7,
       uploads: wholeNumber(env, 'CUPEL_KEEP_UPLOADS_DAYS', 0, CENTURY_DAYS) ?? 30,
+      // Discarding a load is no request to lose it.
+      discarded: wholeNumber(env, 'CUPEL_KEEP_DISCARDED_DAYS', 0, CENTURY_DAYS) ?? CENTURY_DAYS,
       audit: wholeNumber(env, 'CUPEL_KEEP_AUDIT_DAYS', 1, CENTURY_DAYS) ?? 90,
     },
     logLevel,

@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { readConfig } from '../../src/platform/config.ts';
 import { advanceSchedules } from '../../src/runs/schedules/scheduler.ts';
 import { applyRetention } from '../../src/runs/upkeep/retention.ts';
 import { publishLock } from '../../src/warehouse/publications.ts';
@@ -84,6 +85,38 @@ describe('retention', () => {
     expect(await cupel.rows('SELECT run_id, rows FROM cupel.releases ORDER BY 1')).toEqual(releases);
     expect((await rollBack(cupel, await publish(cupel, [7, 6]))).data.status).toBe('succeeded');
     expect(await cupel.rows('SELECT n FROM silver.a')).toEqual([[6], [6]]);
+  });
+
+  it('keeps a discarded load unless told otherwise, and then still keeps its content out', async () => {
+    const cupel = await shop({}, KEYED);
+    await publish(cupel, [2], [4]);
+    await onLoad(cupel, 'discard', 2);
+    await publish(cupel, [6]);
+    const rowsKept = () => cupel.value('SELECT count(*)::int FROM bronze.shop_a WHERE _load_id = 2');
+    await expire(cupel, 3650);
+    expect(await rowsKept()).toBe(1);
+
+    cupel.service.config.keepDays = readConfig({ CUPEL_KEEP_DISCARDED_DAYS: '30' }).keepDays;
+    await expire(cupel, 29);
+    expect(await rowsKept()).toBe(1);
+    await expire(cupel, 31);
+    expect(await rowsKept()).toBe(0);
+    await publish(cupel, [4]);
+    expect(await cupel.rows('SELECT n FROM silver.a')).toEqual([[6]]);
+    expect((await onLoad(cupel, 'restore', 2)).error.code).toBe('load_expired');
+    await cupel.succeeds();
+    expect(await cupel.rows('SELECT n FROM silver.a')).toEqual([[4]]);
+  });
+
+  it('thins the releases of forgotten runs to the last of each day', async () => {
+    const cupel = await shop({}, KEYED);
+    await publish(cupel, [1], [1, 1], [1, 1, 1], [1, 1, 1, 1], [1, 1, 1, 1, 1]);
+    await cupel.rows(`UPDATE cupel.releases SET released_at = date '2026-01-01' + rows * interval '7 hours'`);
+    const counts = async () => (await cupel.client.GET('/v1/releases')).data.items.map(({ rows }) => rows);
+    await expire(cupel, 89);
+    expect(await counts()).toEqual([5, 4, 3, 2, 1]);
+    await expire(cupel, 91);
+    expect(await counts()).toEqual([5, 3]);
   });
 
   it('makes a destination that fell behind reload, and no other', async () => {

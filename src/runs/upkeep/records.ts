@@ -43,12 +43,21 @@ const PUBLICATION_LOG = `
 
 const OF_NO_RUN = 'NOT EXISTS (SELECT FROM cupel.runs WHERE runs.id = run_id)';
 
+// A table's last release of each day is enough for its row counts over time.
+const RELEASES = `
+  DELETE FROM cupel.releases WHERE released_at < $1 AND before IS NULL AND ${OF_NO_RUN} AND id IN (
+    SELECT id FROM (
+      SELECT id, row_number() OVER (PARTITION BY node, released_at::date ORDER BY released_at DESC, id DESC) AS age
+      FROM cupel.releases WHERE released_at < $1) ranked
+    WHERE age > 1)`;
+
 /** Forgets what happened before `cutoff`, but for what still describes the published tables. */
 export async function expireRecords(session: Session, cutoff: Date): Promise<void> {
   const statements = [
     BACKFILLS,
     RUNS,
     PUBLICATION_LOG,
+    RELEASES,
     `DELETE FROM audit.checks WHERE checked_at < $1 AND ${OF_NO_RUN}`,
     `DELETE FROM audit.drift WHERE found_at < $1 AND ${OF_NO_RUN}`,
     `DELETE FROM audit.anomalies WHERE found_at < $1 AND monitor AND load_id IS NOT NULL AND rule <> '${OUTLIER}'`,

@@ -26,9 +26,9 @@ export async function applyRetention(service: Service, now: Date): Promise<void>
     // Noted first, so that a pass which fails is not repeated at every look.
     await database.catalog.chore.update({ where: CHORE, data: { done_at: now } });
 
-    const { undo, bronze, uploads, audit } = config.keepDays;
+    const { undo, bronze, uploads, discarded, audit } = config.keepDays;
     let isComplete = await expireUndo(database, ago(undo));
-    const cutoffs = { bronze: ago(bronze), uploads: ago(uploads) };
+    const cutoffs = { bronze: ago(bronze), uploads: ago(uploads), discarded: ago(discarded) };
     const streams = await findExpiring(session, cutoffs);
     for (const stream of streams) {
       try {

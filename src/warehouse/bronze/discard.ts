@@ -11,8 +11,14 @@ import { landingLock, settleLoads } from './loads.ts';
 export async function setDiscarded(database: Database, id: number, discarded: boolean, actor: string): Promise<void> {
   const load = await database.catalog.load.findUnique({ where: { id }, select: { source: true } });
   if (!load) throw new CupelError('not_found', `There is no load ${id}.`);
-  await database.locked([landingLock(load.source)], (session) =>
-    settleLoads(session, load.source, { present: [] }, async () => {
+  await database.locked([landingLock(load.source)], async (session) => {
+    // Its rows are gone, so all that can be taken back is that its content is kept out.
+    if (!discarded)
+      await session.query(
+        `UPDATE audit.loads SET status = 'expired', held = false WHERE id = $1 AND status = 'discarded' AND rows_kept IS NOT NULL`,
+        [id],
+      );
+    await settleLoads(session, load.source, { present: [] }, async () => {
       const expired = await select(session, `SELECT FROM audit.loads WHERE id = $1 AND status = 'expired'`, [id]);
       if (expired.length > 0)
         throw new CupelError(
@@ -32,6 +38,6 @@ export async function setDiscarded(database: Database, id: number, discarded: bo
           kind: 'load',
           name: String(id),
         });
-    }),
-  );
+    });
+  });
 }

@@ -25,6 +25,10 @@ export function holdLoads(session: Session, source: string, held: number[], rest
 
 export function releaseHeldLoads(session: Session, source: string): Promise<void> {
   return settleLoads(session, source, { present: [] }, () =>
-    session.query(`UPDATE audit.loads SET status = 'superseded', held = false WHERE source = $1 AND held`, [source]),
+    session.query(
+      `UPDATE audit.loads SET status = CASE WHEN rows_kept IS NULL THEN 'superseded' ELSE 'expired' END, held = false
+       WHERE source = $1 AND held`,
+      [source],
+    ),
   );
 }

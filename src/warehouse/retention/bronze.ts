@@ -14,10 +14,11 @@ export interface Expiring {
 export interface BronzeCutoffs {
   bronze: Date;
   uploads: Date;
+  discarded: Date;
 }
 
 /**
- * Never among them: what is current, published or discarded; what a rollback would bring back; the version that would
+ * Never among them: what is current or published; what a rollback would bring back; the version that would
  * stand in for a current one; and a stream's last load, by which its source knows that it once had files.
  */
 export function findExpiring(on: Queryable, cutoffs: BronzeCutoffs, only?: Expiring): Promise<Expiring[]> {
@@ -36,17 +37,18 @@ export function findExpiring(on: Queryable, cutoffs: BronzeCutoffs, only?: Expir
      SELECT loads.source, stream AS name, table_name AS table, array_agg(id) AS ids
      FROM loads JOIN cupel.streams ON (streams.source, streams.name) = (loads.source, stream)
      LEFT JOIN cupel.definitions ON (kind, definitions.name) = ('source', loads.source)
-     WHERE status NOT IN ('current', 'discarded') AND NOT EXISTS (SELECT FROM needed WHERE needed.id = loads.id)
-       AND needed_at < CASE WHEN coalesce(spec ->> 'kind', 'upload') = 'upload' THEN $2::timestamptz ELSE $1 END
+     WHERE status <> 'current' AND NOT EXISTS (SELECT FROM needed WHERE needed.id = loads.id)
+       AND needed_at < CASE WHEN status = 'discarded' THEN $5::timestamptz WHEN coalesce(spec ->> 'kind', 'upload') = 'upload' THEN $2::timestamptz ELSE $1 END
      GROUP BY 1, 2, 3`,
-    [cutoffs.bronze, cutoffs.uploads, only?.source, only?.name],
+    [cutoffs.bronze, cutoffs.uploads, only?.source, only?.name, cutoffs.discarded],
   );
 }
 
 /**
  * Deletes the loads' rows, but for those that a published row names as its origin, or would after a rollback. Keeping
  * whole loads for them would keep nearly every version of a file that changes a little each day. `session` holds the
- * source's landing lock, and the publish locks of the tables built from `bronze`.
+ * source's landing lock, and the publish locks of the tables built from `bronze`. A discarded load stays so, which
+ * keeps its content out.
  */
 export async function expireLoads(session: Session, bronze: string, ids: number[]): Promise<void> {
   const origins = [...(await readPublications(session)).values()]
@@ -64,7 +66,7 @@ export async function expireLoads(session: Session, bronze: string, ids: number[
       `WITH _named AS (SELECT DISTINCT * FROM (${named}) _origins WHERE _load_id = ANY($1)),
          _gone AS (DELETE FROM ${relation(bronze)} _row WHERE _load_id = ANY($1)
                    AND NOT EXISTS (SELECT FROM _named WHERE _named._load_id = _row._load_id AND _named._line = _row._line))
-       UPDATE audit.loads SET status = 'expired', needed_at = now(), rows_kept = kept.amount
+       UPDATE audit.loads SET status = CASE status WHEN 'discarded' THEN status ELSE 'expired' END, needed_at = now(), rows_kept = kept.amount
        FROM (SELECT id, count(_line) AS amount FROM unnest($1::integer[]) id LEFT JOIN _named ON _load_id = id GROUP BY 1) kept
        WHERE loads.id = kept.id`,
       [ids],
@@ -75,7 +77,7 @@ export async function expireLoads(session: Session, bronze: string, ids: number[
 /** Forgets the quarantine of loads that expired long ago, and then the loads themselves, if nothing goes by them. */
 export async function forgetLoads(on: Queryable, cutoff: Date): Promise<void> {
   await on.query(
-    `DELETE FROM audit.quarantine USING audit.loads WHERE loads.id = load_id AND status = 'expired' AND found_at < $1`,
+    `DELETE FROM audit.quarantine USING audit.loads WHERE loads.id = load_id AND rows_kept IS NOT NULL AND found_at < $1`,
     [cutoff],
   );
   // A file's first load gives its later versions their place among the others, and the monitors need the latest few.
