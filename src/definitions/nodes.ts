@@ -119,7 +119,11 @@ function nodeBase(layer: 'silver' | 'gold', name: string, spec: RelationSettings
   };
   for (const [rule, { when }] of Object.entries(spec.rules ?? {})) {
     addSql(node, `rules.${rule}.when`, () => analyzeExpression(when), faults);
-    if (rule === DUPLICATE_KEY || rule.endsWith('_cast') || rules.filter((other) => other.name === rule).length > 1) {
+    if (
+      rule === DUPLICATE_KEY ||
+      /_(cast|lost_digits)$/.test(rule) ||
+      rules.filter((other) => other.name === rule).length > 1
+    ) {
       faults.push({
         path: `${node.path}.rules.${rule}`,
         message: 'Cupel uses this name for one of its own rules. Choose another.',

@@ -18,7 +18,7 @@ export interface RowRule extends RuleBase {
   when: string;
   /** For a failed cast: the SQL for the cell's text in bronze. */
   raw?: string;
-  /** Only cells that the source itself calls faulty can fail this cast, so a failure is no sign of a bad load. */
+  /** Only cells that came faulty from the source can break it, so that is no sign of a load that was misread. */
   isForeseen?: boolean;
 }
 

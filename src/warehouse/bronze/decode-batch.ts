@@ -7,8 +7,12 @@ export interface DecodedRow {
   cells: (string | null)[];
 }
 
-/** A batch's rows as text again, from the `first` on. */
-export function* rowsOf({ rows, count, fields }: Batch, first = 0): Generator<DecodedRow> {
+/** A batch's rows as text again, from the `first` on. A cell that is not `wanted` is given as NULL. */
+export function* rowsOf(
+  { rows, count, fields }: Batch,
+  first = 0,
+  wanted: (column: number, bytes: number) => boolean = () => true,
+): Generator<DecodedRow> {
   for (let row = 0, at = 0; row < count; row++) {
     const start = at;
     const cells: (string | null)[] = [];
@@ -16,7 +20,8 @@ export function* rowsOf({ rows, count, fields }: Batch, first = 0): Generator<De
     for (let column = 0; column < fields.length; column++) {
       const length = rows.readInt32BE(at);
       at += 4;
-      if (row >= first) cells.push(length < 0 ? null : rows.toString('utf8', at, at + length));
+      if (row >= first)
+        cells.push(length < 0 || !wanted(column, length) ? null : rows.toString('utf8', at, at + length));
       at += Math.max(length, 0);
     }
     if (row >= first) yield { start, line: rows.readInt32BE(start + ROW_PREFIX - 4), cells };

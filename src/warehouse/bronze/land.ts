@@ -14,7 +14,9 @@ import { BinaryCopy } from './binary-copy.ts';
 import type { LoadColumn } from './loads.ts';
 import { profileBatch } from './profile-batch.ts';
 import { type Batch, type Field, type Reader, type Reject, RowEncoder } from './row-encoder.ts';
+import { judgeRounded, noteRounded } from './rounded-ids.ts';
 import { bronzeTable, columnScope } from './streams.ts';
+import { judgeTotal } from './unlabelled-total.ts';
 
 /** Rejects wait in memory while COPY holds the connection, up to this many characters. */
 const REJECT_BUFFER = 4 << 20;
@@ -60,6 +62,7 @@ class Landing {
   readonly #table: string;
   readonly #counts: Landed;
   readonly #columns = new Map<string, LoadColumn>();
+  readonly #rounded = new Set<LoadColumn>();
   #fields: Field[] | undefined;
   #current: LoadColumn[] = [];
   #copy: BinaryCopy | undefined;
@@ -86,6 +89,10 @@ class Landing {
       throw error;
     }
     if (!this.#createdTable || this.#arrival.stream.mode !== 'replace') await this.#indexLoads();
+    applyClues([...this.#columns.values()], encoder.clues);
+    await this.#settleTotal(encoder);
+    for (const column of this.#rounded)
+      encoder.notes.push(...(await judgeRounded(this.#session, this.#table, this.#counts.id, column)));
     await this.#record(encoder);
     return { ...this.#counts, notes: encoder.notes };
   }
@@ -95,6 +102,7 @@ class Landing {
     this.#counts.read += batch.count + batch.rejects.length;
     if (batch.count > 0) {
       profileBatch(batch, this.#current);
+      noteRounded(batch, this.#current, this.#rounded);
       const names = ['_load_id', '_line', ...this.#current.map((column) => column.name)];
       this.#copy ??= new BinaryCopy(this.#session, this.#table, names, this.#createdTable);
       await this.#copy.write(batch.rows);
@@ -163,9 +171,27 @@ class Landing {
       await this.#session.query(`SELECT brin_summarize_new_values('bronze.${index}')`);
   }
 
-  async #record({ clues, detected, notes }: RowEncoder): Promise<void> {
+  /** Moves a total without a label to quarantine. One that might be data stays, with a note. */
+  async #settleTotal({ possibleTotal: total, detected, notes }: RowEncoder): Promise<void> {
+    if (!total) return;
+    const { id } = this.#counts;
+    const { line } = total;
+    const verdict = await judgeTotal(this.#session, this.#table, id, this.#current, total);
+    if (verdict === 'likely')
+      notes.push(`Line ${line} was loaded, but may be a total of the rows above. Set \`footer_rows\` to settle it.`);
+    if (verdict !== 'certain') return;
+    await this.#session.query(`DELETE FROM ${relation(this.#table)} WHERE _load_id = $1 AND _line = $2`, [id, line]);
+    this.#counts.loaded--;
+    for (const [index, column] of this.#current.entries())
+      if (column.empty && !total.figures.includes(index)) column.empty--;
+    this.#rejects.push(total);
+    await this.#flush();
+    detected.footer_rows = Number(detected.footer_rows ?? 0) + 1;
+    notes.push(`Line ${line} is the total of the rows above, and went to quarantine (see \`footer_rows\`).`);
+  }
+
+  async #record({ detected, notes }: RowEncoder): Promise<void> {
     const columns = [...this.#columns.values()];
-    applyClues(columns, clues);
     const { stream, file, settings, runId, interval } = this.#arrival;
     const { sha256, bytes } = this.#arrival.identify();
     const { id, read, loaded, quarantined } = this.#counts;

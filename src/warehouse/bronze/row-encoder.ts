@@ -23,6 +23,13 @@ export interface Reject {
   reason: string;
 }
 
+/** A last row that has only figures, and no label where the row above has one. */
+export interface PossibleTotal extends Reject {
+  /** Columns, by their place. */
+  label: number;
+  figures: number[];
+}
+
 export interface Batch {
   /** The same array from batch to batch, until the columns change. */
   fields: Field[];
@@ -51,6 +58,8 @@ export class RowEncoder {
   readonly clues: Clues = {};
   /** What the user should hear of, such as lines that were taken for a title. */
   readonly notes: string[] = [];
+  /** Left to landing, as Postgres then has all the rows to add up, and no other load pays for the sums. */
+  possibleTotal: PossibleTotal | undefined;
   /** Sees the cells of each row that `addValues` writes, as bytes that are the same whatever the load's id. */
   onCells: ((bytes: Buffer) => void) | undefined;
   readonly #loadId: number;

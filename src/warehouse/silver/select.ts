@@ -2,19 +2,20 @@ import type { TableNode } from '../../definitions/nodes.ts';
 import type { RowRule, Rule } from '../../definitions/rules.ts';
 import { groupBy } from '../../platform/collections.ts';
 import { replaceFirstParts } from '../../sql/analyze.ts';
-import { enclose, ident, relation, splitName } from '../../sql/quote.ts';
+import { enclose, ident, literal, relation, splitName } from '../../sql/quote.ts';
 import type { Load } from '../bronze/loads.ts';
 import { DELETED } from '../bronze/row-encoder.ts';
 import { bronzeTable } from '../bronze/streams.ts';
 import { FLAGS } from '../publications.ts';
 import { flagsExpression } from '../quality/flags.ts';
 import { castOf, holdsValue, isVerified, rawText } from '../values/cast.ts';
+import { ROUNDED_ID } from '../values/numerals.ts';
 import { hasChanges, isStanding } from './changes.ts';
 import type { SilverColumn, Supply } from './columns.ts';
 
 export interface SilverQuery {
   sql: string;
-  /** One for each column whose cast may fail. */
+  /** One for each column whose cast may fail, and for each with rounded ids. */
   castRules: RowRule[];
 }
 
@@ -22,8 +23,14 @@ export function inLoads(ids: number[]): string {
   return `_load_id = ANY('{${ids.join(',')}}')`;
 }
 
-/** The one pass from bronze to silver: cast, then `using`, then `distinct`, then the rules. */
-export function silverQuery(node: TableNode, planned: SilverColumn[], loads: Load[], order: string[]): SilverQuery {
+/** The one pass from bronze to silver: cast, then `using`, then `distinct`, then the rules. `only` narrows its rows. */
+export function silverQuery(
+  node: TableNode,
+  planned: SilverColumn[],
+  loads: Load[],
+  order: string[],
+  only = 'true',
+): SilverQuery {
   const loadIds = loads.map(({ id }) => id);
   const wanted = new Set(loadIds);
   const columns = planned.map((column) => ({
@@ -44,6 +51,23 @@ export function silverQuery(node: TableNode, planned: SilverColumn[], loads: Loa
     const read = ({ column: cell }: Supply): string => castOf(ident(cell.name), cell, target);
     cast.push(`${byLoad(column.supplies, loadIds, read)}::${type} AS ${name}`);
     shaped.push(`${usingOf(node, column.name) ?? name} AS ${name}`);
+
+    const rounded = column.supplies.filter(({ column: cell }) => cell.rounded);
+    if (rounded.length > 0) {
+      const raw = byLoad(rounded, loadIds, ({ column: cell }) => ident(cell.name));
+      cast.push(`${raw} ~ ${literal(ROUNDED_ID)} AS _rounded_${index}`);
+      shaped.push(`_rounded_${index}`);
+      castRules.push({
+        test: 'row',
+        name: `${column.name}_lost_digits`,
+        column: column.name,
+        action: 'flag',
+        when: `_rounded_${index}`,
+        raw,
+        isForeseen: true,
+        complaint: `has a ${column.name} that a spreadsheet has rounded`,
+      });
+    }
 
     const unverified = column.supplies.filter(({ column: cell }) => !isVerified(type, cell));
     if (unverified.length === 0) continue;
@@ -71,7 +95,7 @@ export function silverQuery(node: TableNode, planned: SilverColumn[], loads: Loa
 
   // OFFSET 0 keeps Postgres from repeating an expression wherever its result is used.
   const typed = `SELECT ${[...cast, '_load_id', '_line'].join(', ')} FROM ${relation(bronzeTable(node.stream))}
-                 WHERE ${inLoads(loadIds)} AND ${isStanding(node, loads)} ${castRules.length > 0 ? 'OFFSET 0' : ''}`;
+                 WHERE ${inLoads(loadIds)} AND ${only} AND ${isStanding(node, loads)} ${castRules.length > 0 ? 'OFFSET 0' : ''}`;
   const own = ident(splitName(node.id).name);
   const isDistinct = node.spec.distinct === true;
   // The earliest load and line of identical rows, packed into one number so that one min() finds both.

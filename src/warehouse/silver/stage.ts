@@ -11,6 +11,7 @@ import { inPublishedOrder, SERVICE_COLUMNS } from '../publications.ts';
 import { Findings } from '../quality/findings.ts';
 import { flagAgainstOwnRows, flagOrphans, IS_DELETION } from '../quality/flags.ts';
 import { addPrimaryKey, tryConstraint } from '../quality/keys.ts';
+import { blameRow } from './blame.ts';
 import { hasChanges, isStanding } from './changes.ts';
 import type { SilverColumn } from './columns.ts';
 import { deduplicate, duplicateKeyRule } from './deduplicate.ts';
@@ -46,7 +47,9 @@ export async function stageLoads(
     inPublishedOrder([...names, ...SERVICE_COLUMNS], published),
   );
   const subject = { node, tables: [bronzeTable(node.stream)] };
-  const built = await workspace.guard.createTable(session, subject, createTableClause(context), table, sql);
+  const built = await workspace.guard
+    .createTable(session, subject, createTableClause(context), table, sql)
+    .catch(async (error: unknown) => Promise.reject(await blameRow(context, node, columns, loads, error)));
   await session.query(`ANALYZE ${relation(table)}`);
   const { read, standing } = await countRead(session, node, loads, built);
 

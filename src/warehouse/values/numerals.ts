@@ -7,6 +7,9 @@ export const DECIMAL =
 /** What may be read as a number once the user has declared the column to be one. */
 export const DECLARED_NUMBER = '[+-]?(?:[0-9]{1,250}(?:\\.[0-9]{0,250})?|\\.[0-9]{1,250})(?:[eE][+-]?[0-9]{1,3})?';
 
+/** How a spreadsheet writes an integer of 12 to 30 digits, of which it keeps six at most. */
+export const ROUNDED_ID = '^[1-9](?:[.,][0-9]{1,5})?[eE]\\+(?:1[1-9]|2[0-9])$';
+
 /** What sets thousands apart whatever the decimal mark: spaces, and the Swiss apostrophe. */
 export const SPACERS = " \u00a0\u202f\u2009'’";
 const GAP = '[ \u00a0\u202f]*';

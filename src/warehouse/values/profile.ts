@@ -20,13 +20,15 @@ export interface Profile {
   /** The decimal mark that `magnitudes` went by, once a number was not plain. */
   mark?: '.' | ',';
   /** A few cells that fit no format. They make it text, but the rest still shows how to read it as a declared type. */
-  strays?: { count: number; first: string };
+  strays?: { count: number; first: string } | undefined;
   /** The currencies and percent signs on its numbers, and '' for those without one. */
   units?: string[];
   /** A cell to quote in a message. */
   example?: string;
   /** It holds numbers that its file stored as such, whose point is a decimal point whatever the text around them. */
   native?: boolean;
+  /** It holds ids, some of which a spreadsheet has rounded to scientific notation. */
+  rounded?: boolean;
   /** How a build reads it, once that is decided. */
   reading?: Reading;
 }

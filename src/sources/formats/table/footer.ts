@@ -1,6 +1,6 @@
 import { count } from '../../../platform/wording.ts';
 import { type DecodedRow, rowsOf } from '../../../warehouse/bronze/decode-batch.ts';
-import type { Batch, RowEncoder } from '../../../warehouse/bronze/row-encoder.ts';
+import type { Batch, PossibleTotal, Reject, RowEncoder } from '../../../warehouse/bronze/row-encoder.ts';
 import type { ReadSettings } from '../settings.ts';
 import { isBlank, isValue } from './cells.ts';
 
@@ -8,6 +8,7 @@ const TOTAL =
   /^((grand|sub) ?)?(totals?|sum|summe|gesamt(summe|ergebnis)?|totale|totaal|total (général|general|geral)|tổng( cộng)?|合计|合計|итого):?$/i;
 const NOTE = /^((notes?|sources?|generated( on| by)?|exported( on| by)?):|[*†©] ?\p{L}|# )/iu;
 const MOST_DETECTED = 8;
+const REASON = 'It is a total or a note below the table. If it is data, set `footer_rows` to 0.';
 
 /** Quarantines the totals and notes below a table, which would otherwise be summed with it and spoil its types. */
 export async function* withoutFooter(
@@ -32,6 +33,14 @@ export async function* withoutFooter(
   const rows = held.flatMap((batch) => [...rowsOf(batch, batch.count - wanted)]).slice(-wanted);
   const lines = [...rows, ...held.flatMap((batch) => batch.rejects)].map(({ line }) => line).toSorted((a, b) => b - a);
   const from = declared === undefined ? footerStart(rows) : lines.slice(0, declared).at(-1);
+  const rejectOf = ({ line, cells }: DecodedRow): Reject => ({
+    line,
+    raw: cells.join(String(encoder.detected.delimiter ?? ',')),
+    reason: REASON,
+  });
+  const table = rows.filter(({ line }) => line < (from ?? Infinity));
+  const layout = declared === undefined && layoutOfTotal(table);
+  if (layout) encoder.possibleTotal = { ...rejectOf(table.at(-1)!), ...layout };
   if (from === undefined || !rows.some(({ line }) => line >= from)) return yield* held;
 
   const size = lines.filter((line) => line >= from).length;
@@ -40,21 +49,29 @@ export async function* withoutFooter(
     encoder.notes.push(
       `From line ${from}, ${count(size, 'row')} of totals or notes went to quarantine (see \`footer_rows\`).`,
     );
-  const reason = 'It is a total or a note below the table. If it is data, set `footer_rows` to 0.';
-  const delimiter = String(encoder.detected.delimiter ?? ',');
   for (const batch of held) {
     const footer = [...rowsOf(batch, batch.count - wanted)].filter(({ line }) => line >= from);
     yield {
       fields: batch.fields,
       rows: batch.rows.subarray(0, footer[0]?.start),
       count: batch.count - footer.length,
-      rejects: [...batch.rejects, ...footer.map(({ line, cells }) => ({ line, raw: cells.join(delimiter), reason }))],
+      rejects: [...batch.rejects, ...footer.map(rejectOf)],
     };
   }
 }
 
 function sizeOf(batch: Batch): number {
   return batch.count + batch.rejects.length;
+}
+
+/** Where the last row's figures are, if it looks like a total without a label. */
+function layoutOfTotal(rows: DecodedRow[]): Pick<PossibleTotal, 'label' | 'figures'> | undefined {
+  if (rows.length < 3) return undefined;
+  const { cells } = rows.at(-1)!;
+  const label = rows.at(-2)!.cells.findIndex((cell) => !isBlank(cell));
+  const figures = cells.flatMap((cell, index) => (isBlank(cell) || cell!.trim() === '-' ? [] : [index]));
+  const isLikeTotal = figures.length > 0 && figures.every((index) => index > label && isValue(cells[index]!));
+  return label >= 0 && isLikeTotal ? { label, figures } : undefined;
 }
 
 function footerStart(rows: DecodedRow[]): number | undefined {
