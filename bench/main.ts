@@ -10,6 +10,7 @@ import { merge } from './merge.ts';
 import { olist } from './olist.ts';
 import { snowflake } from './snowflake.ts';
 import { mongodb, sftp } from './sources.ts';
+import { takeover } from './takeover.ts';
 
 const SUITES: Record<string, (bench: Bench) => Promise<void>> = {
   formats,
@@ -21,6 +22,7 @@ const SUITES: Record<string, (bench: Bench) => Promise<void>> = {
   graphql,
   sftp,
   mongodb,
+  takeover,
 };
 
 const { values, positionals } = parseArgs({

@@ -6,7 +6,7 @@ import { asCupelError } from '../platform/database-errors.ts';
 import type { Run } from '../platform/generated/client.ts';
 import { changesSource, snapshotWith } from '../projects/draft.ts';
 import { contextOf, kindOf } from '../sources/registry.ts';
-import type { Extraction } from '../sources/source.ts';
+import type { EarlierTry, Extraction } from '../sources/source.ts';
 import { releaseHeldLoads } from '../warehouse/bronze/hold.ts';
 import { currentLoads, landingLock } from '../warehouse/bronze/loads.ts';
 import { type Attempt, localError, mustWait, runError, underLocks } from './attempt.ts';
@@ -92,7 +92,19 @@ async function readSource(
     interval: intervalFor(snapshot, name, given, run.created_at, run.schedule),
     fullRefresh: request.full_refresh ?? false,
     isRehearsal: isRehearsal(request),
+    earlierTries: await earlierTries(attempt, own.session),
   });
+}
+
+async function earlierTries({ id, attempt }: Attempt, session: Session): Promise<Extraction['earlierTries']> {
+  if (attempt === 1) return new Map();
+  const steps = await select<EarlierTry & { node: string }>(
+    session,
+    `SELECT node, status, rows FROM cupel.steps own WHERE run_id = $1
+       AND NOT EXISTS (SELECT FROM cupel.steps later WHERE later.node = own.node AND later.started_at > own.started_at)`,
+    [id],
+  );
+  return new Map(steps.map((step) => [step.node, step]));
 }
 
 async function runStep({ steps, signal }: Attempt, ...[node, work]: Parameters<Extraction['step']>): Promise<void> {

@@ -24,6 +24,12 @@ export interface StreamResult {
   message?: string | undefined;
 }
 
+/** How far an earlier attempt at a run got with a stream. */
+export interface EarlierTry {
+  status: string;
+  rows: NonNullable<StreamResult['rows']>;
+}
+
 /** One run's visit to a source. */
 export interface Extraction {
   runId: string;
@@ -34,6 +40,8 @@ export interface Extraction {
   fullRefresh: boolean;
   /** All that is written through `session` will be rolled back, so nothing may be set up on the other side. */
   isRehearsal: boolean;
+  /** By step. Left out is any stream that another run has read since, as what this one landed may then be out of date. */
+  earlierTries: Map<string, EarlierTry>;
   /** Holds the source's landing lock. */
   session: Session;
   /** Shows `work` as a step of the run. */

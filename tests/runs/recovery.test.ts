@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { startWorkers } from '../../src/runs/workers.ts';
-import { shop, startCupel } from '../support/cupel.ts';
+import { shop, startCupel, stepOf } from '../support/cupel.ts';
+import { startHttp } from '../support/http-server.ts';
 import { serve } from '../support/process.ts';
 import { afterTest, asSuperuser, csv, eventually } from '../support/sandbox.ts';
 
@@ -66,6 +67,17 @@ describe('runs', () => {
     );
   });
 
+  it('may spend almost a day in each stage, where pg-boss would allow 15 minutes', async () => {
+    const cupel = await shop({ 'a.csv': 'id\n1\n' });
+    const { id } = await cupel.succeeds();
+    await cupel.service.queues.send('delivery', { run: id, refined: { status: 'succeeded' } });
+    expect(await cupel.rows(`SELECT name FROM cupel_jobs.job WHERE expire_seconds > 23 * 3600 ORDER BY 1`)).toEqual([
+      ['delivery'],
+      ['extract'],
+      ['medallion'],
+    ]);
+  });
+
   it('that keep being triggered behind a slow one do not pile up', async () => {
     const cupel = await shop(
       { 'a.csv': 'id\n1\n' },
@@ -97,6 +109,55 @@ describe('runs', () => {
     await cupel.succeeds({ select: ['apart'] });
     expect(await cupel.value('SELECT count(finished_at)::int FROM cupel.runs')).toBe(1);
     for (const id of waiting) await cupel.client.POST('/v1/runs/{id}/cancel', { params: { path: { id } } });
+  });
+
+  it('do not fetch again what an earlier attempt landed, unless another run has read it since', async () => {
+    const cupel = await startCupel();
+    let [version, isDown] = [1, true];
+    const api = await startHttp(afterTest, ({ url }, response) => {
+      if (url.pathname === '/down' && isDown) response.statusCode = 503;
+      return [{ version }];
+    });
+    const source = (name) => ({ kind: 'http', url: `${api.address}/${name}`, retries: 0 });
+    await cupel.apply(JSON.stringify({ sources: { up: source('up'), down: source('down') } }));
+    const retried = async (meanwhile) => {
+      isDown = true;
+      const run = (await cupel.client.POST('/v1/runs')).data;
+      const holder = await cupel.session();
+      await holder('BEGIN');
+      await eventually(
+        async () => (await holder(`SELECT FROM cupel_jobs.job WHERE state = 'retry' FOR UPDATE`)).length,
+      );
+      await meanwhile();
+      isDown = false;
+      await holder('COMMIT');
+      return ended(cupel, run);
+    };
+
+    const run = await retried(() => version++);
+    expect(stepOf(run, 'bronze.up')).toMatchObject({ status: 'succeeded', rows: { out: 1 } });
+    expect(api.requests.filter(({ url }) => url.pathname === '/up')).toHaveLength(1);
+    expect(await cupel.value('SELECT version FROM silver.up')).toBe(1);
+
+    await retried(() => cupel.succeeds({ sources: ['up'] }).then(() => version++));
+    expect(await cupel.value('SELECT version FROM silver.up')).toBe(3);
+  });
+
+  it('that were cut off do not read again the files that had landed', async () => {
+    const cupel = await startCupel();
+    cupel.write({ '1.csv': 'id\n1\n', '2.csv': 'id\n2\nun,fit\n' });
+    await cupel.apply('sources: { shop: { kind: files, path: ., streams: { a: { glob: "*.csv" } } } }');
+    const holder = await cupel.session();
+    await holder('BEGIN; LOCK audit.quarantine IN SHARE MODE');
+    const run = (await cupel.client.POST('/v1/runs')).data;
+    await eventually(() => cupel.value(`${WAITING} AND EXISTS (SELECT FROM cupel.steps)`));
+    cupel.write({ '1.csv': 'id\n9\n' });
+    // As a killed worker would, the first attempt records nothing more.
+    await cupel.rows('UPDATE cupel.runs SET attempt = attempt + 1');
+    await cupel.rows(WAITING.replace('true', 'pg_terminate_backend(pid)'));
+    await holder('ROLLBACK');
+    expect((await ended(cupel, run)).status).toBe('succeeded');
+    expect(await cupel.rows('SELECT id FROM silver.shop_a ORDER BY 1')).toEqual([[1], [2]]);
   });
 
   it('cannot move a cursor once another attempt has taken over', async () => {

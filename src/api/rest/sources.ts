@@ -28,6 +28,11 @@ export async function sourceRoutes(app: App, service: Service): Promise<void> {
   await app.register(async (uploads: App) => {
     uploads.removeAllContentTypeParsers();
     uploads.addContentTypeParser('*', (_request, _payload, done) => done(null));
+    // The rest of a refused body would wait unread for good. It is let through, unless there may be no end to it.
+    uploads.addHook('onError', async ({ raw }, reply, error) => {
+      if (error.code === 'too_large') void reply.header('connection', 'close');
+      raw.resume();
+    });
     uploads.put(
       '/v1/sources/:name/files/:file',
       {

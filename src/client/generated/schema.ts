@@ -1509,7 +1509,7 @@ export interface components {
             title: string;
             status: number;
             /** @enum {string} */
-            code: "invalid_request" | "too_costly" | "unauthorized" | "forbidden" | "path_not_allowed" | "address_not_allowed" | "not_found" | "already_exists" | "owned_by_project" | "in_use" | "run_finished" | "rollback_refused" | "load_expired" | "idempotency_conflict" | "stale_cursor" | "too_large" | "unsupported_media_type" | "invalid_definition" | "path_not_found" | "unreadable_file" | "secret_unavailable" | "source_refused" | "host_key_unknown" | "destination_refused" | "undeliverable" | "sql_error" | "check_failed" | "shape_conflict" | "cancelled" | "rate_limited" | "invalid_setting" | "internal" | "source_unavailable" | "destination_unavailable" | "file_changed" | "table_busy" | "run_lost" | "database_unavailable" | "readers_busy" | "query_timeout";
+            code: "invalid_request" | "too_costly" | "unauthorized" | "forbidden" | "path_not_allowed" | "address_not_allowed" | "not_found" | "already_exists" | "owned_by_project" | "in_use" | "run_finished" | "rollback_refused" | "load_expired" | "idempotency_conflict" | "stale_cursor" | "too_large" | "unsupported_media_type" | "invalid_definition" | "path_not_found" | "unreadable_file" | "secret_unavailable" | "source_refused" | "host_key_unknown" | "destination_refused" | "undeliverable" | "sql_error" | "check_failed" | "shape_conflict" | "cancelled" | "rate_limited" | "invalid_setting" | "internal" | "source_unavailable" | "destination_unavailable" | "file_changed" | "table_busy" | "run_lost" | "database_unavailable" | "disk_full" | "readers_busy" | "query_timeout";
             detail: string;
             errors?: {
                 path: string;

@@ -7,7 +7,7 @@ import { count, someOf } from '../../platform/wording.ts';
 import { recordChange } from '../../warehouse/audit.ts';
 import { land, type Landed } from '../../warehouse/bronze/land.ts';
 import { type LoadState, loadStates, settleLoads } from '../../warehouse/bronze/loads.ts';
-import { bronzeTable, openStreams } from '../../warehouse/bronze/streams.ts';
+import { bronzeTable, forgetRefusedStreams, openStreams } from '../../warehouse/bronze/streams.ts';
 import { LATER_IS_LOADED, laterLoads } from '../intervals.ts';
 import type { Extraction, SourceContext, StreamResult } from '../source.ts';
 import { type Part, partReader, settingsFor } from './parts.ts';
@@ -100,6 +100,7 @@ async function extractStreams(
       if ([...loads.values()].flat().some(isReplaced)) await withdraw(session, source.name, isReplaced);
     },
   );
+  await forgetRefusedStreams(session, source.name, [...files.keys()]);
 }
 
 /** A source or stream that has never had a file is a slip. One whose files have left is for the gates to judge. */
@@ -143,7 +144,7 @@ async function visitStream({
   visit,
 }: StreamVisit): Promise<StreamResult> {
   const { database, source } = context;
-  const { runId, signal } = extraction;
+  const { runId, signal, earlierTries } = extraction;
   const settings = settingsOf(source.spec, stream.name);
   const paths = new Set(files.map(({ path }) => path));
   const versions = groupBy(known, (load) => load.file);
@@ -155,11 +156,19 @@ async function visitStream({
   );
   const landed: Landed[] = [];
   const notes: string[] = [];
+  // After an error, such as a file that changed while it was read, the others may have changed too.
+  const wasInterrupted =
+    earlierTries.has(bronzeTable(stream)) && [...earlierTries.values()].every(({ status }) => status !== 'failed');
 
   for (const file of files) {
     const settingsHash = fingerprint(settingsFor(file, settings));
     const isSame = (load: LoadState): boolean => load.settings === settingsHash || load.status === 'discarded';
     const earlier = versions.get(file.path) ?? [];
+    const last = earlier.at(-1);
+    if (wasInterrupted && last?.run_id === runId && isSame(last)) {
+      visit.present.push(last.id);
+      continue;
+    }
     // With nothing to compare it with, the file is hashed on its way in.
     const sha256 = earlier.length > 0 || departed.size > 0 ? await sha256Of(file, signal) : undefined;
     let load = earlier.findLast((version) => version.sha256 === sha256 && isSame(version));

@@ -48,6 +48,12 @@ export async function extractRecords(
     if (interval && stream.mode === 'append') await refuseOverlap(database.pool, stream, interval);
 
     const own = known.filter((load) => load.stream === stream.name);
+    // Only a step that succeeded has also stored the stream's defaults.
+    const tried = extraction.earlierTries.get(bronzeTable(stream));
+    if (tried?.status === 'succeeded' && own.at(-1)?.run_id === extraction.runId) {
+      present.push(own.at(-1)!.id);
+      return { rows: tried.rows, message: 'Landed by an earlier attempt' };
+    }
     const load = { stream, interval, read, onProgress, ...identify(stream, interval, extraction.runId, own) };
     const landed = await landRecords(context, extraction, load);
     const defaults = await records.defaults(stream);

@@ -5,7 +5,7 @@ import { fingerprint } from '../../platform/hash.ts';
 import { someOf } from '../../platform/wording.ts';
 import { land } from '../../warehouse/bronze/land.ts';
 import { landingLock, type LoadState, loadStates, settleLoads } from '../../warehouse/bronze/loads.ts';
-import { openStreams } from '../../warehouse/bronze/streams.ts';
+import { forgetRefusedStreams, openStreams } from '../../warehouse/bronze/streams.ts';
 import { notesOf } from '../file-handling/extract.ts';
 import { isInner, type Part, partReader, settingsFor } from '../file-handling/parts.ts';
 import { replacedBy, withdraw } from '../file-handling/replaced.ts';
@@ -52,7 +52,13 @@ export async function receiveUpload(context: SourceContext<FileSpec>, { file, bo
       seek: async () => ({ ...content, close: async () => undefined }),
     };
     return await database.locked([landingLock(source.name)], (session) =>
-      withStreams(context, [stored], (streams) => landParts(context, session, requireStreams(context, file, streams))),
+      withStreams(context, [stored], (streams) =>
+        landParts(context, session, requireStreams(context, file, streams)),
+      ).catch(async (error: unknown) => {
+        // If this fails too, the caller still needs the first cause.
+        await forgetRefusedStreams(session, source.name).catch(() => undefined);
+        throw error;
+      }),
     );
   } finally {
     await content.close();

@@ -37,6 +37,8 @@ export interface LoadState {
   gone: boolean;
   /** Discarded by a rollback. */
   held: boolean;
+  /** The run that landed it. */
+  run_id: string | null;
 }
 
 /** What a build needs to know of a load. */
@@ -64,7 +66,7 @@ export function loadStates(
 ): Promise<LoadState[]> {
   return select<LoadState>(
     on,
-    `SELECT id, stream, file, sha256, settings, status, published, verdict, gone, held FROM audit.loads
+    `SELECT id, stream, file, sha256, settings, status, published, verdict, gone, held, run_id FROM audit.loads
      WHERE source = $1 AND status <> 'expired' AND ($2::text IS NULL OR (stream = $2 AND file = $3)) ORDER BY sequence, id`,
     [source, only?.stream, only?.file],
   );
