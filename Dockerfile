@@ -14,7 +14,7 @@ WORKDIR /app
 ENV NODE_ENV=production CUPEL_HOST=0.0.0.0 CUPEL_PORT=4600
 COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
-COPY package.json ./
+COPY package.json cupel.schema.json ./
 COPY migrations migrations
 COPY graphql graphql
 USER node

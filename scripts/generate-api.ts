@@ -1,10 +1,15 @@
-// Writes the OpenAPI document and the client's types from the routes' schemas. With --check, fails if either is stale.
+// Writes the OpenAPI document, the client's types and the JSON Schema of cupel.yaml, from the schemas that validate
+// requests and projects. With --check, fails if any is stale.
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import openapiTypescript, { astToString, type OpenAPI3 } from 'openapi-typescript';
 import { pino } from 'pino';
+import Type from 'typebox';
 import { buildApi } from '../src/api/server.ts';
+import { Closed, Named } from '../src/definitions/common.ts';
+import { ModelSpec } from '../src/definitions/model.ts';
 import { packagePath } from '../src/platform/package.ts';
+import { Project } from '../src/projects/schemas.ts';
 import type { Service } from '../src/runs/service.ts';
 
 // No request is served, so no database is needed.
@@ -14,7 +19,18 @@ const document = JSON.stringify(app.swagger(), null, 2);
 await app.close();
 
 const types = astToString(await openapiTypescript(JSON.parse(document) as OpenAPI3));
+
+// In a folder, a model's SQL may be in models/<name>.sql, and its name may then stand alone.
+const modelInFolder = { ...ModelSpec, type: ['object', 'null'], required: undefined };
+const projectFile = Closed(
+  { ...Project.properties, models: Type.Optional(Named(Type.Unsafe(modelInFolder))) },
+  { $schema: 'http://json-schema.org/draft-07/schema#', title: 'cupel.yaml' },
+);
+const withoutOpenApiWords = (key: string, value: unknown): unknown =>
+  key === 'discriminator' || (key === 'format' && value === 'password') ? undefined : value;
+
 const files = {
+  'cupel.schema.json': `${JSON.stringify(projectFile, withoutOpenApiWords, 2)}\n`,
   'openapi/openapi.json': `${document}\n`,
   'src/client/generated/schema.ts': `// Generated from openapi/openapi.json by \`npm run generate\`.\n\n${types}`,
 };

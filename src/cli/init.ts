@@ -1,6 +1,8 @@
 import { writeFile } from 'node:fs/promises';
 import path from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { codeOf, CupelError } from '../platform/errors.ts';
+import { packagePath } from '../platform/package.ts';
 import { count } from '../platform/wording.ts';
 import { draftProject } from '../projects/draft/draft.ts';
 import { PROJECT_FILES } from '../projects/load.ts';
@@ -13,7 +15,7 @@ export async function initCommand(given: string, { encoding }: Pick<ReadSettings
   const folder = path.resolve(given);
   const file = path.join(folder, PROJECT_FILES[0]!);
   const { yaml, tables, notes } = await draftProject(folder, encoding ? { encoding } : {});
-  await writeFile(file, yaml, { flag: 'wx' }).catch((error: unknown) => {
+  await writeFile(file, schemaLine(folder) + yaml, { flag: 'wx' }).catch((error: unknown) => {
     throw codeOf(error) === 'ENOENT'
       ? pathError(folder, error)
       : new CupelError('unreadable_file', `Cannot write ${file} (${codeOf(error)}).`);
@@ -21,4 +23,11 @@ export async function initCommand(given: string, { encoding }: Pick<ReadSettings
   for (const note of notes) console.log(printable(note));
   console.log(`Wrote ${file}, with ${count(tables, 'table')}. Check its keys and references, then: cupel run ${given}`);
   return EXIT.succeeded;
+}
+
+/** Points editors at the schema in this install: by a relative path, which suits every checkout, if that has no space. */
+function schemaLine(folder: string): string {
+  const schema = packagePath('cupel.schema.json');
+  const relative = path.relative(folder, schema);
+  return `# yaml-language-server: $schema=${/\s/.test(relative) ? pathToFileURL(schema).href : relative}\n`;
 }

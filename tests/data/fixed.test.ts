@@ -128,6 +128,7 @@ it('takes a stored key, and stops once it is deleted', async () => {
 });
 
 it.skipIf(!hasBrowser)('runs a query in GraphiQL, with nothing from another host', async () => {
+  await import('../../scripts/copy-graphiql.mjs');
   const page = await openPage('about:blank');
   const origins = new Set();
   page.on('request', (sent) => origins.add(new URL(sent.url()).origin));

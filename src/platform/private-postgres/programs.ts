@@ -1,10 +1,10 @@
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
-import { chown, cp, open, rename } from 'node:fs/promises';
+import { chmod, chown, open } from 'node:fs/promises';
 import path from 'node:path';
 import { text } from 'node:stream/consumers';
 import { sha256 } from '../hash.ts';
+import { copyOnce } from './binaries.ts';
 
 interface Account {
   uid: number;
@@ -66,11 +66,8 @@ function unprivilegedAccount(): Account {
 async function withinReach(binaries: string, account: Account): Promise<string> {
   if (spawnSync(path.join(binaries, 'postgres'), ['--version'], { ...account, cwd: '/' }).status === 0) return binaries;
   const version = execFileSync(path.join(binaries, 'postgres'), ['--version'], { encoding: 'utf8' });
-  const copy = `/var/cache/cupel/postgres-${sha256(version).slice(0, 12)}`;
-  if (!existsSync(copy)) {
-    const partial = `${copy}.${process.pid}`;
-    await cp(path.dirname(binaries), partial, { recursive: true, verbatimSymlinks: true });
-    await rename(partial, copy);
-  }
+  const copy = await copyOnce(path.dirname(binaries), `/var/cache/cupel/postgres-${sha256(version).slice(0, 12)}`);
+  // Root's umask may have closed the folder above it.
+  await chmod(path.dirname(copy), 0o755);
   return path.join(copy, 'bin');
 }

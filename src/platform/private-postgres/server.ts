@@ -39,7 +39,7 @@ export async function startPrivatePostgres(home: string, { keepsPort = false } =
   });
   return inTurn(folder, async () => {
     const major = await readFile(path.join(folder, 'data/PG_VERSION'), 'utf8').then(Number, () => undefined);
-    const programs = await Programs.for(folder, (await findBinaries(major)).folder);
+    const programs = await Programs.for(folder, (await findBinaries(home, major)).folder);
     const data = `${programs.folder}/data`;
     const access = major ? await readAccess(folder) : await initialize(folder, programs);
     if (!(await programs.run('pg_ctl', ['status', '-D', data])).ok)
