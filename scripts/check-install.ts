@@ -53,6 +53,7 @@ async function use(app: string, title: string, prefix: string[], postgres: 'bund
     PATH: process.env.PATH,
     HOME: home,
     CUPEL_PORT: '0',
+    CUPEL_LOG_LEVEL: 'warn',
     CUPEL_ADMIN_KEY: KEY,
     SNOWFLAKE_DISABLE_PLATFORM_DETECTION: 'true',
     npm_config_offline: 'true',
