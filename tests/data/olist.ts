@@ -1,11 +1,9 @@
 import { execFile } from 'node:child_process';
-import { readFileSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { expect, it } from 'vitest';
 import type { Cupel } from '../support/cupel.ts';
-import { KEY, ROOT } from '../support/process.ts';
 import { findProgram } from '../support/programs.ts';
-import { apiAt, HEADERS } from './support.ts';
+import { apiAt } from './support.ts';
 
 const psql = findProgram('psql');
 
@@ -29,27 +27,5 @@ export function olistDataTests(service: () => Cupel) {
     );
     expect(`key,revenue\n${gold.groups.map(({ keys, sum }) => `${keys.key},${sum.price}\n`).join('')}`).toBe(expected);
     expect(gold.groups.reduce((cents, { sum }) => cents + Math.round(sum.price * 100), 0)).toBe(1_359_164_370);
-  });
-
-  it.skipIf(!findProgram('curl'))('answers the queries, commands and URLs in the docs', async () => {
-    const { address, folder } = service();
-    const docs = ['data-api', 'bi-tools'].map((page) => readFileSync(`${ROOT}/docs/${page}.md`, 'utf8')).join('');
-    const found = (pattern: RegExp) => {
-      const texts = [...docs.matchAll(pattern)].map(([, text]) => text.replaceAll('http://127.0.0.1:4600', address));
-      expect(texts.length, String(pattern)).toBeGreaterThan(1);
-      return texts;
-    };
-    for (const query of found(/```graphql\n(.*?)```/gs)) await apiAt(address).graphql(query);
-    for (const command of found(/```sh\n(curl.*?)```/gs)) {
-      const options = { cwd: folder, env: { PATH: process.env.PATH, KEY } };
-      expect((await promisify(execFile)('sh', ['-ec', command], options)).stdout).not.toContain('"errors"');
-    }
-    for (const url of found(/```text\n(http:\S+)/g)) {
-      const filled = url
-        .replace(/\$\{__from.*?\}/, '2018-01-01T00:00:00.000Z')
-        .replace(/\$\{__to.*?\}/, '2018-02-01T00:00:00.000Z');
-      const response = await fetch(filled, { headers: HEADERS });
-      expect([response.status, (await response.text()).split('\n').length > 5], url).toEqual([200, true]);
-    }
   });
 }

@@ -1,3 +1,4 @@
+// oxlint-disable vitest/no-standalone-expect -- the rule takes functions for helpers, but not methods
 import { execFile } from 'node:child_process';
 import { createWriteStream, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -45,7 +46,7 @@ export class Reader {
 
   async follow({ language, options, text: written }: Block) {
     const text = Object.entries(this.standIns).reduce((sofar, [from, to]) => sofar.replaceAll(from, to), written);
-    const elsewhere = (text.match(/\bhttps?:\/\/[^\s/'"]+|\blocalhost\b/g) ?? []).filter(
+    const elsewhere = (text.match(/\bhttps?:\/\/[\w.:-]+|\blocalhost\b/g) ?? []).filter(
       (address) => !Object.values(this.standIns).includes(address),
     );
     expect(elsewhere, 'Addresses of servers that this test did not start').toEqual([]);
