@@ -15,7 +15,7 @@ it('imports only down the list of folders in docs/architecture.md', () => {
   const upward = readdirSync(SOURCE, { recursive: true, encoding: 'utf8' })
     .filter((file) => /\.tsx?$/.test(file))
     .flatMap((file) =>
-      [...readFileSync(path.join(SOURCE, file), 'utf8').matchAll(/(?:from |import\()'(\.[^']+)'/g)]
+      [...readFileSync(path.join(SOURCE, file), 'utf8').matchAll(/(?:from |import[ (])'(\.[^']+)'/g)]
         .map(([, target]) => path.join(path.dirname(file), target))
         .filter((target) => layerOf(target) < layerOf(file))
         .map((target) => `${file} imports ${target}`),

@@ -1,5 +1,6 @@
 // `npm run demo`: builds this warehouse and then keeps serving it.
 import { existsSync, readdirSync, renameSync, rmSync } from 'node:fs';
+import { homedir } from 'node:os';
 import path from 'node:path';
 import { newKey } from '../../src/api/access/keys.ts';
 import { exitWith } from '../../src/cli/exit.ts';
@@ -16,6 +17,8 @@ if (!existsSync(data) || readdirSync(data).length === 0) {
   renameSync(`${data}.partial`, data);
 }
 
+// A private Postgres of its own, or this project would own names such as `orders` that the next one wants.
+process.env.CUPEL_HOME ||= path.join(homedir(), '.cupel/demo');
 const shownKey = (process.env.CUPEL_ADMIN_KEY ||= newKey());
 await exitWith(() =>
   serveCommand(import.meta.dirname, {
