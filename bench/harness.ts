@@ -1,7 +1,9 @@
+import { execFile } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
+import { promisify } from 'node:util';
 import { type components, cupelClient, type CupelClient } from '../src/client/client.ts';
 import { withConnection } from '../src/platform/connection.ts';
 import { startPrivatePostgres } from '../src/platform/private-postgres/server.ts';
@@ -23,6 +25,8 @@ export interface Bench {
   rounds: number;
   folder(name: string): string;
   withDatabase<Result>(use: (url: string) => Promise<Result>): Promise<Result>;
+  /** Seconds that psql takes over a script, in an empty database. */
+  timeScript(script: string, cwd: string): Promise<number>;
   withCupel<Result>(
     project: string,
     use: (served: Served) => Promise<Result>,
@@ -47,6 +51,11 @@ export async function withBench(rounds: number, use: (bench: Bench) => Promise<v
       await administer(`DROP DATABASE ${name} WITH (FORCE)`);
     }
   };
+
+  const timeScript: Bench['timeScript'] = (script, cwd) =>
+    withDatabase((url) =>
+      time(() => promisify(execFile)('psql', ['-Xq', '-v', 'ON_ERROR_STOP=1', '-f', script, url], { cwd })),
+    );
 
   const withCupel: Bench['withCupel'] = (project, work, env = {}) =>
     withDatabase(async (url) => {
@@ -78,7 +87,7 @@ export async function withBench(rounds: number, use: (bench: Bench) => Promise<v
     return path.join(home, name);
   };
   try {
-    await use({ rounds, folder, withDatabase, withCupel });
+    await use({ rounds, folder, withDatabase, timeScript, withCupel });
   } finally {
     await server.release();
     rmSync(home, { recursive: true });
@@ -105,5 +114,22 @@ export function report(title: string, lines: Record<string, number[]>): void {
     console.log(
       `  ${name.padEnd(44)} ${median(times).toFixed(3).padStart(8)} s  (${range})  ratio ${(median(times) / base).toFixed(3)}`,
     );
+  }
+}
+
+/** Times by name, collected over the rounds. The yardstick is the one named here, or else the first added. */
+export class Laps {
+  readonly lines: Record<string, number[]> = {};
+
+  constructor(yardstick?: string) {
+    if (yardstick) this.lines[yardstick] = [];
+  }
+
+  add(name: string, seconds: number): void {
+    (this.lines[name] ??= []).push(seconds);
+  }
+
+  report(title: string): void {
+    report(title, this.lines);
   }
 }

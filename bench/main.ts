@@ -3,6 +3,8 @@ import { availableParallelism } from 'node:os';
 import { parseArgs } from 'node:util';
 import { airtable } from './airtable.ts';
 import { graphql } from './graphql.ts';
+import { growth, scale } from './growth.ts';
+import { untyped } from './untyped.ts';
 import { formats } from './formats.ts';
 import { type Bench, withBench } from './harness.ts';
 import { burst } from './burst.ts';
@@ -15,6 +17,9 @@ import { takeover } from './takeover.ts';
 const SUITES: Record<string, (bench: Bench) => Promise<void>> = {
   formats,
   olist,
+  scale,
+  untyped,
+  growth,
   merge,
   burst,
   snowflake,

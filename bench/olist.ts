@@ -1,26 +1,14 @@
-import { execFile } from 'node:child_process';
-import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { promisify } from 'node:util';
-import { gunzipSync } from 'node:zlib';
-import { generate } from '../examples/olist/generate.ts';
-import { ROOT } from '../tests/support/process.ts';
 import { hasReference, REFERENCE } from '../tests/support/reference.ts';
-import { type Bench, median, report, time } from './harness.ts';
+import { type Bench, Laps, median } from './harness.ts';
+import { OLIST_KIND, olistProject, salesCsv } from './projects.ts';
 
-/** The example warehouse, from trigger to published, in turns with the plain psql script on the same files. */
+/** The example warehouse and one small file, from trigger to published, in turns with the plain psql script. */
 export async function olist(bench: Bench): Promise<void> {
-  const project = bench.folder('olist');
-  const data = bench.folder('olist/data');
-  for (const part of ['cupel.yaml', 'models'])
-    cpSync(path.join(ROOT, 'examples/olist', part), path.join(project, part), { recursive: true });
-  const isReal = hasReference && !process.env.BENCH_SCALE;
-  if (isReal) {
-    const packed = path.join(REFERENCE, 'olist/data');
-    for (const file of readdirSync(packed))
-      writeFileSync(path.join(data, file.replace(/\.gz$/, '')), gunzipSync(readFileSync(path.join(packed, file))));
-  } else generate(data, Number(process.env.BENCH_SCALE ?? 1));
-
+  const project = olistProject(bench, 'olist');
+  const data = path.join(project, 'data');
+  const small = bench.folder('small');
   const paymentsFile = path.join(data, 'olist_order_payments_dataset.csv');
   const payments = readFileSync(paymentsFile, 'utf8');
   const changed = payments
@@ -28,37 +16,30 @@ export async function olist(bench: Bench): Promise<void> {
     .map((line, index) =>
       index % 100 === 50 ? line.replace(/[\d.]+$/, (value) => (Number(value) + 1).toFixed(2)) : line,
     );
-  const times = { baseline: [] as number[], first: [] as number[], unchanged: [] as number[], changed: [] as number[] };
+  const laps = new Laps();
   const memory: number[] = [];
 
   for (let round = 0; round < bench.rounds; round++) {
-    if (hasReference) {
-      const script = path.join(REFERENCE, 'olist/baseline.sql');
-      await bench.withDatabase(async (url) =>
-        times.baseline.push(
-          await time(() =>
-            promisify(execFile)('psql', ['-Xq', '-v', 'ON_ERROR_STOP=1', '-f', script, url], { cwd: data }),
-          ),
-        ),
-      );
-    }
+    if (hasReference) laps.add('baseline.sql', await bench.timeScript(path.join(REFERENCE, 'olist/baseline.sql'), data));
     await bench.withCupel(project, async (cupel) => {
-      times.first.push(await cupel.timeRun());
-      times.unchanged.push(await cupel.timeRun());
+      laps.add('First run', await cupel.timeRun());
+      laps.add('Nothing changed', await cupel.timeRun());
       writeFileSync(paymentsFile, changed.join('\n'));
-      times.changed.push(await cupel.timeRun());
+      laps.add('1% of the payments changed', await cupel.timeRun());
       writeFileSync(paymentsFile, payments);
       memory.push(cupel.peakMegabytes());
     });
+    writeFileSync(path.join(small, 'sales.csv'), salesCsv(100));
+    await bench.withCupel(small, async (cupel) => {
+      laps.add('100 rows, the first run of a new service', await cupel.timeRun());
+      writeFileSync(path.join(small, 'sales.csv'), salesCsv(100, 51));
+      laps.add('100 rows, a new version of the file', await cupel.timeRun());
+    });
   }
 
-  report(`Olist, ${isReal ? 'real' : 'generated'} files`, {
-    ...(hasReference && { 'baseline.sql': times.baseline }),
-    'Cupel, first run': times.first,
-    'Cupel, nothing changed': times.unchanged,
-    'Cupel, 1% of the payments changed': times.changed,
-  });
+  laps.report(`Olist, ${OLIST_KIND} files`);
+  const share = median(laps.lines['Nothing changed']!) / median(laps.lines['First run']!);
   console.log(
-    `  The unchanged run takes ${((100 * median(times.unchanged)) / median(times.first)).toFixed(1)}% of the first. Node's peak: ${Math.max(...memory).toFixed(0)} MB.`,
+    `  The unchanged run takes ${(100 * share).toFixed(1)}% of the first. Node's peak: ${Math.max(...memory).toFixed(0)} MB.`,
   );
 }
