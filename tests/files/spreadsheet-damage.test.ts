@@ -18,7 +18,7 @@ describe('ids that a spreadsheet has rounded', () => {
       prose: ['about 1.23457E+15', '1234567890123', '+1 555 0100'],
     };
     const own = await source({ 'a.csv': fromColumns(columns) });
-    expect((await own.succeeds()).steps[0].message).toContain('In long, 2 cells from line 3 on lost digits');
+    expect((await own.succeeds()).steps[0].message).toContain('In long, 2 cells from line 3 on may have lost digits');
     expect(await own.rows('SELECT long, _flags FROM silver.@_a ORDER BY _line')).toEqual([
       ['1234567890123456', ['order_id_lost_digits']],
       ['1234570000000000', ['long_lost_digits', 'order_id_lost_digits', 'mixed_lost_digits']],
@@ -62,10 +62,10 @@ describe('a last row without a label', () => {
     ['alone', { 'a.csv': `${TABLE},5,"$1,205.30",0\n` }, 3, [[5, ',5,$1,205.30,0']]],
     [
       'above a note',
-      { 'a.csv': `${TABLE},5,-,\nSource: sales,,,\n` },
+      { 'a.csv': `${TABLE},-,1205.3,\nSource: sales,,,\n` },
       3,
       [
-        [5, ',5,-,'],
+        [5, ',-,1205.3,'],
         [6, 'Source: sales,,,'],
       ],
     ],
@@ -81,14 +81,14 @@ describe('a last row without a label', () => {
         'a.xlsx': workbook({
           one: [
             [null, 'city', 'kg'],
-            [null, 'Lima', 0.1],
-            [null, 'Oslo', 0.2],
-            [null, null, 0.1 + 0.2],
+            [null, 'Lima', 10.1],
+            [null, 'Oslo', 20.2],
+            [null, null, 10.1 + 20.2],
           ],
         }),
       },
       2,
-      [[4, expect.stringContaining(',0.3')]],
+      [[4, expect.stringContaining(',30.2999')]],
     ],
   ])('is quarantined, with a note, if it is the total: %s', async (_case, files, rows, quarantine) => {
     expect(await outcomeOf(files)).toEqual({
@@ -101,7 +101,8 @@ describe('a last row without a label', () => {
   it.each([
     ['only some figures add up', `${TABLE},5,$7,0\n`],
     ['a figure is nearly the sum', `${TABLE},,"$1,205.31",\n`],
-    ['other rows lack a label too', 'city,qty\n,2\nOslo,3\nRome,4\n,9\n'],
+    ['a few small numbers add up, as they may by chance', 'memo,amount\nrefund,50\nsale,-20\nfee,-10\n,20\n'],
+    ['other rows lack a label too', 'city,qty\n,211\nOslo,3\nRome,4\n,218\n'],
   ])('is loaded, with a note, if %s', async (_case, content) => {
     expect(await outcomeOf({ 'a.csv': content })).toEqual({
       rows: 4,

@@ -52,7 +52,7 @@ export async function judgeRounded(
   if (rounded === 0 || hasMeasure || !(hasLong || ID_NAME.test(column.name))) return [];
   column.rounded = true;
   return [
-    `In ${column.name}, ${count(rounded, 'cell')} from line ${line} on lost digits to a spreadsheet's scientific notation. ` +
+    `In ${column.name}, ${count(rounded, 'cell')} from line ${line} on may have lost digits to a spreadsheet's scientific notation. ` +
       'Export that column as text.',
   ];
 }

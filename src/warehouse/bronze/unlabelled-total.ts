@@ -8,10 +8,12 @@ import type { PossibleTotal } from './row-encoder.ts';
 
 /** The noise of adding binary fractions, and what rounding each figure for display may add up to. */
 const [NOISE, ROUNDING] = [1e-12, 1e-3];
+/** A few round numbers add up by chance, as the ids 1, 2 and 3 do. */
+const TELLING = { terms: 4, digits: 3 };
 
 /**
  * Compares a landed row with the sums of the rows above it. It is `certain` to be their total if it alone lacks a
- * label and each of its figures is the sum, and `likely` if one at least comes close.
+ * label and each of its figures is the sum, one of them beyond chance. It is `likely` if one at least comes close.
  */
 export async function judgeTotal(
   session: Session,
@@ -30,9 +32,13 @@ export async function judgeTotal(
   const equal = numbers.map(
     (_number, n) => `max(_${n}) FILTER (WHERE _line = $2) = coalesce(sum(_${n}) FILTER (WHERE _line < $2), 0)`,
   );
-  const found = await selectOne<{ gaps: (string | null)[]; equal: (boolean | null)[] }>(
+  const telling = numbers.map(
+    (_number, n) => `count(nullif(_${n}, 0)) FILTER (WHERE _line < $2) >= ${TELLING.terms}
+      OR length(btrim(translate(max(_${n}) FILTER (WHERE _line = $2)::text, '-.', ''), '0')) >= ${TELLING.digits}`,
+  );
+  const found = await selectOne<{ gaps: (string | null)[]; equal: (boolean | null)[]; isTelling: boolean | null }>(
     session,
-    `SELECT ARRAY[${gaps.join(', ')}]::text[] AS gaps, ARRAY[${equal.join(', ')}] AS equal
+    `SELECT ARRAY[${gaps.join(', ')}]::text[] AS gaps, ARRAY[${equal.join(', ')}] AS equal, ${telling.join(' OR ')} AS "isTelling"
      FROM (SELECT _line, ${numbers.map((number, n) => `${number} AS _${n}`).join(', ')}
            FROM ${relation(table)} WHERE _load_id = $1 OFFSET 0) _numbers`,
     [loadId, line],
@@ -40,7 +46,7 @@ export async function judgeTotal(
   const isWithin = (share: number, n: number): boolean => Number(found.gaps[n] ?? Infinity) <= share;
   if (!figures.some((_index, n) => isWithin(ROUNDING, n))) return undefined;
   const addsUp = figures.every((_index, n) => found.equal[n] || isWithin(NOISE, n));
-  return addsUp && (columns[label]!.empty ?? 0) <= 1 ? 'certain' : 'likely';
+  return addsUp && found.isTelling && (columns[label]!.empty ?? 0) <= 1 ? 'certain' : 'likely';
 }
 
 /** SQL for a column's cells as numbers, if that is what they are but for a few. */
