@@ -92,17 +92,24 @@ async function readSource(
     interval: intervalFor(snapshot, name, given, run.created_at, run.schedule),
     fullRefresh: request.full_refresh ?? false,
     isRehearsal: isRehearsal(request),
-    earlierTries: await earlierTries(attempt, own.session),
+    earlierTries: await earlierTries(attempt, own.session, name),
   });
 }
 
-async function earlierTries({ id, attempt }: Attempt, session: Session): Promise<Extraction['earlierTries']> {
+/** What they fetched is of no use once the source has been defined anew. */
+async function earlierTries(
+  { id, attempt }: Attempt,
+  session: Session,
+  source: string,
+): Promise<Extraction['earlierTries']> {
   if (attempt === 1) return new Map();
   const steps = await select<EarlierTry & { node: string }>(
     session,
     `SELECT node, status, rows FROM cupel.steps own WHERE run_id = $1
-       AND NOT EXISTS (SELECT FROM cupel.steps later WHERE later.node = own.node AND later.started_at > own.started_at)`,
-    [id],
+       AND NOT EXISTS (SELECT FROM cupel.steps later WHERE later.node = own.node AND later.started_at > own.started_at)
+       AND NOT EXISTS (SELECT FROM cupel.definitions, cupel.runs
+         WHERE (kind, name) = ('source', $2) AND runs.id = $1 AND updated_at > runs.started_at)`,
+    [id, source],
   );
   return new Map(steps.map((step) => [step.node, step]));
 }

@@ -111,7 +111,7 @@ describe('runs', () => {
     for (const id of waiting) await cupel.client.POST('/v1/runs/{id}/cancel', { params: { path: { id } } });
   });
 
-  it('do not fetch again what an earlier attempt landed, unless another run has read it since', async () => {
+  it('do not fetch again what an earlier attempt landed, unless it has since been read or redefined', async () => {
     const cupel = await startCupel();
     let [version, isDown] = [1, true];
     const api = await startHttp(afterTest, ({ url }, response) => {
@@ -141,6 +141,12 @@ describe('runs', () => {
 
     await retried(() => cupel.succeeds({ sources: ['up'] }).then(() => version++));
     expect(await cupel.value('SELECT version FROM silver.up')).toBe(3);
+
+    await retried(async () => {
+      await cupel.apply(JSON.stringify({ sources: { up: source('moved'), down: source('down') } }));
+      version++;
+    });
+    expect(await cupel.value('SELECT version FROM silver.up')).toBe(4);
   });
 
   it('that were cut off do not read again the files that had landed', async () => {
