@@ -88,7 +88,7 @@ describe('retention', () => {
   });
 
   it('keeps a discarded load unless told otherwise, and then still keeps its content out', async () => {
-    const cupel = await shop({}, KEYED);
+    const cupel = await shop({}, KEYED, {});
     await publish(cupel, [2], [4]);
     await onLoad(cupel, 'discard', 2);
     await publish(cupel, [6]);
@@ -103,7 +103,8 @@ describe('retention', () => {
     expect(await rowsKept()).toBe(0);
     await publish(cupel, [4]);
     expect(await cupel.rows('SELECT n FROM silver.a')).toEqual([[6]]);
-    expect((await onLoad(cupel, 'restore', 2)).error.code).toBe('load_expired');
+    expect((await onLoad(cupel, 'restore', 2)).data.status).toBe('expired');
+    expect(await cupel.value(`SELECT name FROM audit.changes WHERE action = 'restore'`)).toBe('2');
     await cupel.succeeds();
     expect(await cupel.rows('SELECT n FROM silver.a')).toEqual([[4]]);
   });

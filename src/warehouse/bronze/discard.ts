@@ -12,12 +12,6 @@ export async function setDiscarded(database: Database, id: number, discarded: bo
   const load = await database.catalog.load.findUnique({ where: { id }, select: { source: true } });
   if (!load) throw new CupelError('not_found', `There is no load ${id}.`);
   await database.locked([landingLock(load.source)], async (session) => {
-    // Its rows are gone, so all that can be taken back is that its content is kept out.
-    if (!discarded)
-      await session.query(
-        `UPDATE audit.loads SET status = 'expired', held = false WHERE id = $1 AND status = 'discarded' AND rows_kept IS NOT NULL`,
-        [id],
-      );
     await settleLoads(session, load.source, { present: [] }, async () => {
       const expired = await select(session, `SELECT FROM audit.loads WHERE id = $1 AND status = 'expired'`, [id]);
       if (expired.length > 0)
@@ -25,8 +19,11 @@ export async function setDiscarded(database: Database, id: number, discarded: bo
           'load_expired',
           `The rows of load ${id} are no longer kept. To have them back, load its file again.`,
         );
+      // If its rows are gone, all that can be taken back is that its content is kept out.
       const { rowCount } = await session.query(
-        `UPDATE audit.loads SET status = $2, held = false, verdict = coalesce($3, verdict) WHERE id = $1 AND status = ANY($4)`,
+        `UPDATE audit.loads SET held = false, verdict = coalesce($3, verdict),
+           status = CASE WHEN status = 'discarded' AND rows_kept IS NOT NULL THEN 'expired' ELSE $2 END
+         WHERE id = $1 AND status = ANY($4)`,
         discarded
           ? [id, 'discarded', null, ['pending', 'current', 'superseded', 'removed']]
           : [id, 'superseded', 'accepted', ['discarded', 'removed']],
