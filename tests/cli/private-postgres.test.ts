@@ -1,4 +1,14 @@
-import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  cpSync,
+  existsSync,
+  mkdtempSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -33,6 +43,11 @@ describe('the private Postgres', () => {
       isRunning() && Number.parseInt(readFileSync(path.join(env.CUPEL_HOME, 'postgres/data/postmaster.pid'), 'utf8'));
     const first = postmaster();
     process.kill(first, 'SIGQUIT');
+    // And while its disk is away, no empty one may take its place.
+    renameSync(env.CUPEL_HOME, `${env.CUPEL_HOME} away`);
+    await eventually(() => server.output.stderr.includes('data is no longer in'));
+    expect(existsSync(env.CUPEL_HOME)).toBe(false);
+    renameSync(`${env.CUPEL_HOME} away`, env.CUPEL_HOME);
     await eventually(() => postmaster() && postmaster() !== first);
     await eventually(
       async () =>

@@ -5,6 +5,7 @@ import { tmpdir } from 'node:os';
 import { describe, expect, it } from 'vitest';
 import { withConnection } from '../../src/platform/connection.ts';
 import { asCupelError } from '../../src/platform/database-errors.ts';
+import { lastCause } from '../../src/platform/private-postgres/server.ts';
 import { serverSettings } from '../../src/platform/private-postgres/settings.ts';
 import { BinaryCopy } from '../../src/warehouse/bronze/binary-copy.ts';
 import { RowEncoder } from '../../src/warehouse/bronze/row-encoder.ts';
@@ -46,6 +47,16 @@ describe('a full disk is named as the cause', () => {
       .rows(`DO $$ BEGIN RAISE internal_error USING MESSAGE = 'could not write init file'; END $$`)
       .catch(asCupelError);
     expect(error).toMatchObject({ passing: true, message: expect.stringContaining('Make room') });
+  });
+
+  it('of a private Postgres that does not start', () => {
+    const log = `FATAL:  could not write to file "pg_wal/xlogtemp.7": No space left on device
+      FATAL:  the database system is not yet accepting connections
+      LOG:  startup process (PID 7) exited with exit code 1
+      LOG:  terminating any other active server processes
+      LOG:  shutting down due to startup process failure
+      LOG:  database system is shut down`;
+    expect(lastCause(log)).toContain('No space left on device');
   });
 
   it.skipIf(!existsSync('/dev/full'))('of a temporary file that cannot be written', async () => {

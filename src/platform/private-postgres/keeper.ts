@@ -14,7 +14,7 @@ export async function keepPrivatePostgres(home: string, onDown?: (error: unknown
   };
   const revive = async (): Promise<void> => {
     if (!isLost) return;
-    server = await startPrivatePostgres(home, { keepsPort: true });
+    server = await startPrivatePostgres(home, { isRestart: true });
     watch();
   };
   watch();

@@ -26,11 +26,13 @@ export interface PrivatePostgres extends DatabaseServer {
 
 /**
  * Starts the Postgres in `home`, creating it the first time, or joins it if it is running: for another Cupel
- * process, or after one was killed. The last process to release it stops it. `keepsPort` is for a restart under
- * processes that know its address.
+ * process, or after one was killed. The last process to release it stops it. A restart is under processes
+ * that know its address and its data, so it keeps the port and creates nothing.
  */
-export async function startPrivatePostgres(home: string, { keepsPort = false } = {}): Promise<PrivatePostgres> {
+export async function startPrivatePostgres(home: string, { isRestart = false } = {}): Promise<PrivatePostgres> {
   const folder = path.join(home, 'postgres');
+  if (isRestart && !existsSync(path.join(folder, 'data/PG_VERSION')))
+    throw new CupelError('database_unavailable', `The private Postgres's data is no longer in ${folder}. Put it back.`);
   await mkdir(folder, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
     throw new CupelError(
       'invalid_setting',
@@ -43,7 +45,7 @@ export async function startPrivatePostgres(home: string, { keepsPort = false } =
     const data = `${programs.folder}/data`;
     const access = major ? await readAccess(folder) : await initialize(folder, programs);
     if (!(await programs.run('pg_ctl', ['status', '-D', data])).ok)
-      await start(folder, programs, access, keepsPort ? 'same' : 'usual');
+      await start(folder, programs, access, isRestart ? 'same' : 'usual');
 
     const superuserUrl = `postgres://postgres:${access.superuser_password}@127.0.0.1:${access.port}/postgres`;
     await createDatabase(superuserUrl, access.password);
@@ -140,10 +142,21 @@ async function start(
   ]);
   if (ok) return;
   const log = path.join(folder, 'log');
-  const lastLines = existsSync(log) ? (await readFile(log, 'utf8')).trim().split('\n').slice(-3).join('\n') : errors;
+  const lastLines = existsSync(log) ? lastCause(await readFile(log, 'utf8')) : errors;
   // Something took the port between the look and the start.
   if (port === 'usual' && lastLines.includes('TCP/IP')) return start(folder, programs, access, 'any');
   throw new CupelError('database_unavailable', `The private Postgres did not start. From ${log}:\n${lastLines}`);
+}
+
+/** The last fatal error, with the lines around it. After it, Postgres goes on to say only that it shuts down. */
+export function lastCause(log: string): string {
+  const lines = log
+    .trim()
+    .split('\n')
+    .slice(-50)
+    .filter((line) => !/FATAL: +the database system is/.test(line));
+  const fatal = lines.findLastIndex((line) => /FATAL|PANIC/.test(line));
+  return (fatal < 0 ? lines.slice(-3) : lines.slice(Math.max(fatal - 1, 0), fatal + 2)).join('\n');
 }
 
 async function createDatabase(superuserUrl: string, password: string): Promise<void> {
