@@ -1,4 +1,4 @@
-import { readdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdtempSync, readdirSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -211,8 +211,16 @@ describe('when Snowflake fails', () => {
     expect(snowflake.rowCount(table)).toBe(10);
     const id = await cupel.value('SELECT id FROM cupel.deliveries WHERE node = $1', [node]);
     expect(readdirSync(tmpdir()).filter((name) => name.includes(id))).toEqual([]);
+
+    const [abandoned, inUse] = [0, Date.now() / 1000].map((written) => {
+      const folder = mkdtempSync(path.join(tmpdir(), 'cupel-delivery-'));
+      afterTest(() => rmSync(folder, { recursive: true, force: true }));
+      utimesSync(folder, written, written);
+      return folder;
+    });
     await deliver();
     await expectEqual();
+    expect([existsSync(abandoned), existsSync(inUse)]).toEqual([false, true]);
   });
 
   it.each([

@@ -1,11 +1,9 @@
-import { mkdir, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import path from 'node:path';
 import { sum } from '../../platform/collections.ts';
 import { CupelError } from '../../platform/errors.ts';
 import { count, someOf } from '../../platform/wording.ts';
 import type { Delivery, Receipt } from '../destination.ts';
 import { type Execute, withSnowflake } from './connection.ts';
+import { emptyFolder, removeFolder } from './folder.ts';
 import { type Load, prepareLoad } from './load.ts';
 import { cancelStatementsOf, checkSession } from './session.ts';
 import type { SnowflakeSpec } from './settings.ts';
@@ -51,11 +49,7 @@ async function stage(
   target: Target,
   wantsAll: boolean,
 ): Promise<{ load: Load; sql: Statements }> {
-  // The same folder each time, so that the next attempt clears what a killed one left.
-  const folder = path.join(tmpdir(), `cupel-delivery-${delivery.id}`);
-  const clear = (): Promise<void> => rm(folder, { recursive: true, force: true });
-  await clear();
-  await mkdir(folder, { mode: 0o700 });
+  const folder = await emptyFolder(delivery.id);
   try {
     const load = await delivery.read((snapshot) =>
       prepareLoad(wantsAll ? { ...snapshot, changedKeys: undefined } : snapshot, target, folder),
@@ -76,7 +70,7 @@ async function stage(
     }
     return { load, sql };
   } finally {
-    await clear();
+    await removeFolder(folder);
   }
 }
 
