@@ -123,16 +123,19 @@ function fitting(candidates: string[], cells: string): string[] {
   return candidates.filter((name) => fits.has(name));
 }
 
-/** The cells that fit some format, or nothing if too many do not. */
+/** The cells that share a format with those before them, or nothing if too many do not. */
 function withoutStrays(profile: Profile, values: string): string {
-  const tests = profile.fits.map((name) => MISFIT.get(name)!);
+  let tests = profile.fits.map((name) => MISFIT.get(name)!);
   let count = profile.strays?.count ?? 0;
   let first = profile.strays?.first;
   const kept: string[] = [];
   for (const cell of values.slice(1, -1).split('\0')) {
     const framed = `\0${cell}\0`;
-    if (tests.some((misfits) => !misfits(framed))) kept.push(cell);
-    else if (++count > MOST_STRAYS) return '';
+    const passed = tests.filter((misfits) => !misfits(framed));
+    if (passed.length > 0) {
+      kept.push(cell);
+      tests = passed;
+    } else if (++count > MOST_STRAYS) return '';
     else first ??= quotable(cell);
   }
   if (first === undefined || (!profile.filled && count > kept.length)) return '';
