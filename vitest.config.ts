@@ -1,4 +1,16 @@
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer, type TestSpecification } from 'vitest/node';
+
+/** These take long, or mostly wait for a takeover or a retry. Started first, they leave no core idle at the end. */
+const LONG =
+  /tests\/(weekly|olist|docs\/examples|runs\/(kill|recovery)|snowflake\/(process|failures|connection)|airtable\/sync|sources\/(mongodb|sftp)|console\/console|cli\/[\w-]+)\.test/;
+
+class LongFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const rank = ({ moduleId }: TestSpecification): number => (LONG.test(moduleId) ? 0 : 1);
+    return (await super.sort(files)).toSorted((a, b) => rank(a) - rank(b));
+  }
+}
 
 export default defineConfig({
   // mercurius loads graphql as CommonJS, and two copies of it do not recognise each other's types.
@@ -6,11 +18,14 @@ export default defineConfig({
   test: {
     include: ['tests/**/*.test.ts'],
     globalSetup: 'tests/support/postgres.ts',
+    setupFiles: 'tests/support/each-file.ts',
     // Importing snowflake-sdk without this probes cloud metadata addresses.
     env: { SNOWFLAKE_DISABLE_PLATFORM_DETECTION: 'true' },
     testTimeout: 90_000,
     hookTimeout: 90_000,
-    maxWorkers: 3,
+    maxWorkers: 4,
+    sequence: { sequencer: LongFirst },
+    execArgv: ['--max-semi-space-size=64'],
     isolate: false,
   },
 });

@@ -6,6 +6,7 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { loadProject } from '../src/projects/load.ts';
 import { olistDataTests } from './data/olist.ts';
+import { olistMonitorTests } from './monitors/olist.ts';
 import { stepOf, worked } from './support/cupel.ts';
 import { realOlist } from './support/olist.ts';
 import { findProgram } from './support/programs.ts';
@@ -108,6 +109,7 @@ describe.skipIf(!hasReference)('the real Olist data', { timeout: 240_000 }, () =
   });
 
   olistDataTests(() => cupel);
+  olistMonitorTests(() => cupel);
 
   it('does nothing on a second run', async () => {
     expect(worked(await cupel.succeeds())).toEqual([]);

@@ -39,7 +39,7 @@ describe('metrics', () => {
   });
 
   it('need the key, follow the warehouse, and are all in the manual', async () => {
-    const cupel = await shop({ 'a.csv': 'id,n\n1,1\n2,10\n,3\n' }, TABLE);
+    const cupel = await shop({ 'a.csv': 'id,n\n1,1\n2,10\n,3\n' }, TABLE, {});
     expect(await statusOf(`${cupel.address}/metrics`)).toBe(401);
     const { finished_at } = await cupel.succeeds();
     expect((await scrape(cupel.address)).values).toMatchObject({
@@ -76,7 +76,7 @@ describe('metrics', () => {
   });
 
   it('show how far a schedule has come', async () => {
-    const cupel = await shop({ 'a.csv': 'id\n1\n' }, 'schedules: { daily: { cron: "0 0 * * *" } }');
+    const cupel = await shop({ 'a.csv': 'id\n1\n' }, 'schedules: { daily: { cron: "0 0 * * *" } }', {});
     const { id } = await cupel.succeeds({ interval: { start: '2024-01-01T00:00:00Z', end: '2024-01-02T00:00:00Z' } });
     const series = 'cupel_schedule_done_until_timestamp_seconds{schedule="daily"}';
     expect((await scrape(cupel.address)).values[series]).toBeUndefined();
@@ -147,7 +147,7 @@ it('a worker without a port listens nowhere', async () => {
 });
 
 it('pages a table’s releases, and a run’s', async () => {
-  const cupel = await shop({ 'a.csv': 'id\n1\n', 'b.csv': 'id\n1\n' });
+  const cupel = await shop({ 'a.csv': 'id\n1\n', 'b.csv': 'id\n1\n' }, '', {});
   const first = await cupel.succeeds();
   cupel.write({ 'a.csv': 'id\n1\n2\n' });
   await cupel.succeeds({ dry_run: true });

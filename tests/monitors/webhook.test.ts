@@ -66,7 +66,7 @@ describe('a webhook', () => {
 
   it('is retried under one id by any of several senders, and given up if refused or too old', async () => {
     const receiver = await startReceiver([503]);
-    const cupel = await shop(FILES, hook(receiver, 'events: [run.succeeded]'));
+    const cupel = await shop(FILES, hook(receiver, 'events: [run.succeeded]'), {});
     startAlerts(cupel.service);
     const failed = () =>
       eventually(() => cupel.value(`SELECT error FROM audit.alerts WHERE status = 'waiting' AND error IS NOT NULL`));

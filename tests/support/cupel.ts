@@ -10,13 +10,16 @@ import { readConfig } from '../../src/platform/config.ts';
 import { openService } from '../../src/runs/service.ts';
 import { startWorkers } from '../../src/runs/workers.ts';
 import { KEY, ROOT } from './process.ts';
+import { reusing } from './reuse.ts';
 import { afterTest, sandbox } from './sandbox.ts';
 
 export type Run = components['schemas']['Run'];
 type RunRequest = components['schemas']['RunRequest'];
 
 export const OPENAPI = JSON.parse(readFileSync(path.join(ROOT, 'openapi/openapi.json'), 'utf8'));
-const ajv = formats.default(new Ajv2020({ strict: false, validateSchema: false })).addSchema(OPENAPI, 'api');
+const ajv = formats
+  .default(new Ajv2020({ strict: false, validateSchema: false, code: { optimize: false } }))
+  .addSchema(OPENAPI, 'api');
 
 /** The generated client, failing on any JSON reply that the OpenAPI document does not describe. */
 export function strictClient(address: string, key = KEY) {
@@ -45,13 +48,15 @@ export function strictClient(address: string, key = KEY) {
   return client;
 }
 
-/** The whole service in this process, on a sandbox of its own, behind real HTTP. */
-export async function startCupel({
-  env = {} as Record<string, string>,
-  workers = true,
-  cleanup = afterTest,
-  dump = '',
-} = {}) {
+/**
+ * The whole service in this process, on an empty sandbox, behind real HTTP. Without options it may be the one that the
+ * file's last test used: pass `{}` to change the service itself, or to count on what it has done since it started.
+ */
+export function startCupel(options?: Parameters<typeof startAfresh>[0]) {
+  return options ? startAfresh(options) : reusing((cleanup) => startAfresh({ cleanup }));
+}
+
+async function startAfresh({ env = {} as Record<string, string>, workers = true, cleanup = afterTest, dump = '' }) {
   const box = await sandbox({ cleanup, migrated: !dump });
   if (dump) await (await box.session())(dump);
   const settings = {
@@ -119,8 +124,12 @@ export type Cupel = Awaited<ReturnType<typeof startCupel>>;
 export const SHOP = 'sources: { shop: { kind: files, path: . } }\n';
 
 /** A service with `files` in the source `shop`, and `yaml` defined on top of it. Nothing has run yet. */
-export async function shop(files: Record<string, string | Buffer>, yaml = '') {
-  const cupel = await startCupel();
+export async function shop(
+  files: Record<string, string | Buffer>,
+  yaml = '',
+  options?: Parameters<typeof startCupel>[0],
+) {
+  const cupel = await startCupel(options);
   cupel.write(files);
   await cupel.apply(SHOP + yaml);
   return cupel;

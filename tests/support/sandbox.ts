@@ -53,6 +53,8 @@ export async function sandbox({ migrated = true, cleanup = afterTest } = {}) {
     url,
     folder,
     session,
+    /** Closes the connections that `session` has opened. */
+    endSessions: () => Promise.all(sessions.splice(1).map((client) => client.end())),
     rows,
     value: async (text: string, values?: unknown[]) => (await rows(text, values))[0]?.[0],
     /** Each column's type, without the service columns. */
