@@ -5,6 +5,7 @@ import { type Bench, time } from './harness.ts';
 
 const SOURCES = 50;
 const RUNS = 500;
+const PROMISED_SECONDS = 0.25;
 
 /** Many runs at once, each with a key of its own so that none is merged with another, while /healthz is watched. */
 export async function burst(bench: Bench): Promise<void> {
@@ -37,5 +38,6 @@ export async function burst(bench: Bench): Promise<void> {
     console.log(
       `\nA burst\n  ${succeeded} of ${RUNS} runs over ${SOURCES} sources succeeded in ${seconds.toFixed(1)} s. /healthz, 99th percentile of ${probes.length}: ${(1000 * slowest).toFixed(0)} ms.`,
     );
+    if (succeeded < RUNS || slowest > PROMISED_SECONDS) throw new Error('That is not what is promised.');
   });
 }

@@ -8,6 +8,7 @@ import { untyped } from './untyped.ts';
 import { formats } from './formats.ts';
 import { type Bench, withBench } from './harness.ts';
 import { burst } from './burst.ts';
+import { interfaces } from './interfaces.ts';
 import { merge } from './merge.ts';
 import { olist } from './olist.ts';
 import { snowflake } from './snowflake.ts';
@@ -20,6 +21,7 @@ const SUITES: Record<string, (bench: Bench) => Promise<void>> = {
   scale,
   untyped,
   growth,
+  interfaces,
   merge,
   burst,
   snowflake,

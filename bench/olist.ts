@@ -20,7 +20,8 @@ export async function olist(bench: Bench): Promise<void> {
   const memory: number[] = [];
 
   for (let round = 0; round < bench.rounds; round++) {
-    if (hasReference) laps.add('baseline.sql', await bench.timeScript(path.join(REFERENCE, 'olist/baseline.sql'), data));
+    if (hasReference)
+      laps.add('baseline.sql', await bench.timeScript(path.join(REFERENCE, 'olist/baseline.sql'), data));
     await bench.withCupel(project, async (cupel) => {
       laps.add('First run', await cupel.timeRun());
       laps.add('Nothing changed', await cupel.timeRun());
