@@ -1,8 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import Fastify, { type FastifyBaseLogger, type FastifyReply, LogController } from 'fastify';
-import type { TSchema } from 'typebox';
-import { faultsOf } from '../definitions/validate.ts';
-import { CupelError, faultError } from '../platform/errors.ts';
+import { CupelError } from '../platform/errors.ts';
 import type { Service } from '../runs/service.ts';
 import { closeDataServer } from '../serving/data-server.ts';
 import { shownTo } from './access/cells.ts';
@@ -28,6 +26,7 @@ import { runRoutes } from './rest/runs.ts';
 import { backfillRoutes, scheduleRoutes } from './rest/schedules.ts';
 import { secretRoutes } from './rest/secrets.ts';
 import { sourceRoutes } from './rest/sources.ts';
+import { useOwnSchemas } from './validation.ts';
 
 /** These say nothing about the data. Every other route needs a key, whenever it was added. */
 const OPEN_ROUTES = /^\/((console|docs|graphiql)(\/.*)?|openapi\.json|healthz|readyz)?$/;
@@ -86,22 +85,6 @@ export async function buildApi(service: Service): Promise<App> {
   dataRoutes(app, service);
   await addGraphql(app, service);
   return app;
-}
-
-/** By default Fastify drops unknown keys and coerces bodies. Requests are judged as cupel.yaml is instead. */
-function useOwnSchemas(app: App): void {
-  app.setValidatorCompiler<TSchema>(({ schema, httpPart }) => (value) => {
-    const given: unknown = value ?? {};
-    const faults = faultsOf(schema, given, { coerced: httpPart !== 'body' });
-    return faults.length > 0 ? { error: faultError('invalid_request', faults) } : { value: given };
-  });
-  app.setSerializerCompiler(() => (value) => JSON.stringify(value));
-  const parseJson = app.getDefaultJsonParser('error', 'error');
-  app.removeAllContentTypeParsers();
-  // Many clients name a content type even when they send nothing.
-  app.addContentTypeParser<string>('application/json', { parseAs: 'string' }, (request, body, done) =>
-    body === '' ? done(null, undefined) : void parseJson(request, body, done),
-  );
 }
 
 /** A wait or a stream ends when the server closes, and is cut off when its key is revoked. */

@@ -1,7 +1,12 @@
 #!/usr/bin/env node
+import { setFlagsFromString } from 'node:v8';
 import { Command, CommanderError, Option } from 'commander';
 import { VERSION } from '../platform/package.ts';
 import { EXIT, exitWith } from './exit.ts';
+
+// The SQL parser and Prisma are WebAssembly. Optimizing their huge functions takes half a second of a core and 90 MB,
+// which pays only once they have run for far longer than V8 waits by default.
+setFlagsFromString('--wasm-tiering-budget=1000000000');
 
 // Each command is imported when it is called, so that none pays for the others' start-up.
 const program = new Command('cupel')

@@ -13,6 +13,8 @@ function createAjv(coerceTypes: boolean): Ajv {
     strict: false,
     validateSchema: false,
     coerceTypes,
+    // Tidying the generated code is much of the time that compiling it takes.
+    code: { optimize: false },
   });
   formats.default(ajv, ['uuid', 'date', 'uri']);
   return ajv.addFormat('date-time', isInstant).addFormat('password', true);
@@ -29,13 +31,27 @@ export function isStorableInstant(instant: Date): boolean {
   return year >= 1 && year <= 9999;
 }
 
-const exact = createAjv(false);
-const coercing = createAjv(true);
+/** Compiles a schema on first use. Ajv knows schemas only by identity, but routes build equal ones again and again. */
+function compiler(ajv: Ajv): (schema: TSchema) => ValidateFunction {
+  const byIdentity = new WeakMap<TSchema, ValidateFunction>();
+  const byText = new Map<string, ValidateFunction>();
+  return (schema) => {
+    let check = byIdentity.get(schema);
+    if (check) return check;
+    const text = JSON.stringify(schema);
+    check = byText.get(text) ?? ajv.compile(schema);
+    byText.set(text, check);
+    byIdentity.set(schema, check);
+    return check;
+  };
+}
+
+const exact = compiler(createAjv(false));
+const coercing = compiler(createAjv(true));
 
 /** The faults of a YAML document or a request. Only text from a URL is `coerced`, in place, to the schema's types. */
 export function faultsOf(schema: TSchema, value: unknown, { coerced = false } = {}): Fault[] {
-  // Ajv compiles a schema once, on first use.
-  const check: ValidateFunction = (coerced ? coercing : exact).compile(schema);
+  const check = (coerced ? coercing : exact)(schema);
   if (check(value)) return unstorableText(value, '');
   const byPlace = groupBy(check.errors ?? [], (error) => error.instancePath);
   return [...byPlace].flatMap(([pointer, errors]) => {

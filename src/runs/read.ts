@@ -37,11 +37,25 @@ export async function listRuns(catalog: Catalog, request: PageRequest & { status
 }
 
 /** Yields the run as it is now and after each change, until it has ended or `signal` fires. */
-export async function* watchRun(
-  { database, notifications }: Runtime,
+export function watchRun(runtime: Runtime, id: string, signal?: AbortSignal): AsyncGenerator<Run> {
+  return watch(runtime, id, () => getRun(runtime.database.catalog, id), signal);
+}
+
+/** Its steps, which may be hundreds, are read only at the end. */
+export async function waitForRun(runtime: Runtime, id: string, signal?: AbortSignal): Promise<Run> {
+  const { catalog } = runtime.database;
+  const glance = (): Promise<{ status: string }> =>
+    catalog.run.findUniqueOrThrow({ where: { id }, select: { status: true } });
+  for await (const _status of watch(runtime, id, glance, signal));
+  return getRun(catalog, id);
+}
+
+async function* watch<Seen extends { status: string }>(
+  { notifications }: Runtime,
   id: string,
-  signal?: AbortSignal,
-): AsyncGenerator<Run> {
+  look: () => Promise<Seen>,
+  signal: AbortSignal | undefined,
+): AsyncGenerator<Seen> {
   let wake: (() => void) | undefined;
   const onChange = (): void => wake?.();
   const unsubscribe = notifications.subscribe(runTopic(id), onChange);
@@ -50,9 +64,9 @@ export async function* watchRun(
   try {
     for (;;) {
       const changed = new Promise<void>((resolve) => (wake = resolve));
-      const run = await getRun(database.catalog, id);
-      yield run;
-      if (isFinished(run.status) || signal?.aborted) return;
+      const seen = await look();
+      yield seen;
+      if (isFinished(seen.status as RunStatus) || signal?.aborted) return;
       await changed;
     }
   } finally {
@@ -60,12 +74,6 @@ export async function* watchRun(
     clearInterval(timer);
     signal?.removeEventListener('abort', onChange);
   }
-}
-
-export async function waitForRun(runtime: Runtime, id: string, signal?: AbortSignal): Promise<Run> {
-  let latest: Run | undefined;
-  for await (const run of watchRun(runtime, id, signal)) latest = run;
-  return latest!;
 }
 
 /** Remembers the steps it has been shown, to tell which are new or have changed. */

@@ -1,18 +1,19 @@
 import { Readable } from 'node:stream';
 import type { FastifyReply } from 'fastify';
-import Type from 'typebox';
+import Type, { type TSchema } from 'typebox';
 import { Closed } from '../../definitions/common.ts';
 import { pageParameters } from '../../query/paging.ts';
 import { PageOf } from '../../query/schemas.ts';
 import { getRun, listRuns, stepChanges, waitForRun, watchRun } from '../../runs/read.ts';
 import { triggerRollback } from '../../runs/rollback.ts';
-import { isFinished, Run, RunStatus, RunTrigger } from '../../runs/schemas.ts';
+import { isFinished, Run, RunRequest, RunStatus, RunTrigger } from '../../runs/schemas.ts';
 import type { Service } from '../../runs/service.ts';
 import { cancelRun, triggerRun } from '../../runs/trigger.ts';
 import { shownTo } from '../access/cells.ts';
 import { authorizeRun } from '../access/policy.ts';
 import type { Caller } from '../access/scopes.ts';
 import type { App } from '../app.ts';
+import { judge } from '../validation.ts';
 import { authorOf } from './definitions.ts';
 import { withExample } from './examples.ts';
 
@@ -20,6 +21,8 @@ const params = Type.Object({ id: Type.String({ description: 'A run’s id, or `l
 const waiting = Closed({
   wait: Type.Optional(Type.Boolean({ description: 'Answer only when the run has ended.', examples: [true] })),
 });
+
+const PlainTrigger = Closed({ ...RunRequest.properties, project: Type.Optional(Type.Unknown()) });
 
 export function runRoutes(app: App, service: Service): void {
   const tags = ['runs'];
@@ -47,6 +50,15 @@ export function runRoutes(app: App, service: Service): void {
         body: withExample(RunTrigger, {}),
         response: { 200: Run, 202: Run },
       },
+      validatorCompiler:
+        ({ schema, httpPart }) =>
+        (value) =>
+          // Few triggers carry a project, whose schema takes longer to compile than a small run to finish.
+          judge(
+            httpPart === 'body' && value?.project === undefined ? PlainTrigger : (schema as TSchema),
+            httpPart,
+            value,
+          ),
     },
     async ({ body: { project, ...request }, query, headers, actor, caller }, reply) => {
       authorizeRun(caller, { ...request, project });

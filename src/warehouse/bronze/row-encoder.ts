@@ -47,6 +47,8 @@ export const ROW_PREFIX = 18;
 const NULL_LENGTH = -1;
 /** Below this, a loop beats the call into native code. */
 const SHORT_CELL = 96;
+/** Each batch costs something for each column, so a wide table's must not be of only a few rows. */
+const FULL_BATCH = { rows: 500, bytes: 1 << 20 };
 const LAST_ASCII = 0x7f;
 const UNSTORABLE = /[\0\p{Surrogate}]/u;
 
@@ -119,6 +121,11 @@ export class RowEncoder {
   reject(line: number, raw: string, reason: string): void {
     // Postgres cannot store a NUL, so it is kept as its visible sign.
     this.#rejects.push({ line, raw: raw.replaceAll('\0', '␀').replace(/\p{Surrogate}/gu, '\uFFFD'), reason });
+  }
+
+  /** Whether what has been added is worth a batch of its own. */
+  get isFull(): boolean {
+    return this.#count >= FULL_BATCH.rows || this.#end >= FULL_BATCH.bytes || this.#rejects.length > 0;
   }
 
   /** Hands over everything added since the last call. */

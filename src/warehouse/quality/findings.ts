@@ -8,6 +8,8 @@ import { ROW } from './flags.ts';
 import { isInScope, type Scope } from './scope.ts';
 
 const SAMPLES = 5;
+const MOST_PLACES = 10_000;
+const IS_FLAGGED = `cardinality(${FLAGS}) > 0`;
 
 /** A table whose rows are being judged. */
 export interface Subject {
@@ -39,6 +41,8 @@ export class Findings {
   readonly #store: string;
   readonly #subject: Subject;
   readonly #rules: Rule[];
+  /** The cheapest known condition for the flagged rows, or nothing if there are none. */
+  #isFlagged: string | undefined = IS_FLAGGED;
 
   constructor(session: Session, workspace: Workspace, subject: Subject, rules: Rule[]) {
     this.#session = session;
@@ -47,11 +51,22 @@ export class Findings {
     this.#rules = rules;
   }
 
-  /** Moves the rows that are flagged with a quarantining rule out of the table. */
+  /** Moves the rows that are flagged with a quarantining rule out of the table. Call it whenever flags have been set. */
   async quarantine(): Promise<void> {
     const names = this.#rules.filter((rule) => rule.action === 'quarantine').map((rule) => rule.name);
     if (names.length === 0) return;
-    const rows = `DELETE FROM ${relation(this.#subject.table)} WHERE ${FLAGS} <> '{}' AND ${FLAGS} && ${textArray(names)} RETURNING *`;
+    const table = relation(this.#subject.table);
+    const isDoomed = `${FLAGS} && ${textArray(names)}`;
+    // Flagged rows are mostly few. Their places spare every later statement a scan.
+    const found = await selectOne<{ places: string | null; amount: number; doomed: boolean | null }>(
+      this.#session,
+      `SELECT array_agg(ctid)::text AS places, count(*)::int AS amount, bool_or(${isDoomed}) AS doomed
+       FROM (SELECT ctid, ${FLAGS} FROM ${table} WHERE ${IS_FLAGGED} LIMIT ${MOST_PLACES}) flagged`,
+    );
+    const areMany = found.amount === MOST_PLACES;
+    this.#isFlagged = areMany ? IS_FLAGGED : found.places ? `ctid = ANY(${literal(found.places)})` : undefined;
+    if (!areMany && !found.doomed) return;
+    const rows = `DELETE FROM ${table} WHERE ${this.#isFlagged} AND ${isDoomed} RETURNING *`;
     const first = `(SELECT name FROM unnest(${ROW}.${FLAGS}) name WHERE name = ANY(${textArray(names)}) LIMIT 1)`;
     this.quarantined += await this.#collect(
       rows,
@@ -62,9 +77,9 @@ export class Findings {
 
   /** Notes the flagged rows, which stay. */
   async collectFlagged(): Promise<void> {
-    if (this.#rules.length === 0) return;
+    if (this.#rules.length === 0 || !this.#isFlagged) return;
     this.flagged += await this.#collect(
-      `SELECT * FROM ${relation(this.#subject.table)} WHERE ${FLAGS} <> '{}'`,
+      `SELECT * FROM ${relation(this.#subject.table)} WHERE ${this.#isFlagged}`,
       FLAGS,
       `'flagged'`,
     );

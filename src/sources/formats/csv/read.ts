@@ -42,7 +42,7 @@ export async function* readCsv(text: Bytes, settings: ReadSettings, encoder: Row
     waitingBytes = rest.length;
     // A long record is scanned again only once it has doubled, which keeps the total linear.
     enough = Math.min(2 * rest.length, LIMITS.rowBytes + 1);
-    yield encoder.take();
+    if (encoder.isFull) yield encoder.take();
   }
   splitter?.split(Buffer.concat(waiting), true);
   yield encoder.take();
