@@ -122,7 +122,10 @@ async function timeConsole({ address }: Served, timed: Timed): Promise<void> {
 }
 
 function drawn(page: Page): Promise<unknown> {
-  return page.waitForFunction(`document.querySelector('main h1') && !document.querySelector('.loading, [role=alert]')`);
+  return page.waitForFunction(() => {
+    const { document } = globalThis as any;
+    return document.querySelector('main h1') && !document.querySelector('.loading, [role=alert]');
+  });
 }
 
 async function timeCommands(bench: Bench, { url }: Served, rows: number, timed: Timed): Promise<void> {
