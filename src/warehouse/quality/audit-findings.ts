@@ -7,12 +7,17 @@ import { isInScope, type Scope } from './scope.ts';
 
 const ANOMALY_COLUMNS = 'table_name, rule, column_name, value, record, load_id, line';
 
-/** Each flagged finding and warning, with what identifies it whichever load it came in. */
-function anomaliesIn({ findings }: Workspace): string {
-  return `SELECT ${ANOMALY_COLUMNS}, file,
-            md5(concat_ws(' ', rule, value, record, CASE outcome WHEN 'warned' THEN column_name END))::uuid AS digest,
-            outcome = 'warned' AS monitor, CASE outcome WHEN 'warned' THEN reason END AS message
-          FROM ${findings} LEFT JOIN audit.loads ON id = load_id WHERE outcome IN ('flagged', 'warned')`;
+/** What identifies a finding, whichever load it came in. */
+const DIGEST = `md5(concat_ws(' ', rule, value, record, CASE outcome WHEN 'warned' THEN column_name END))::uuid`;
+const IDENTITY = `ctid AS place, table_name, load_id, line, ${DIGEST} AS digest`;
+
+/** `chosen` has the `IDENTITY` of some findings. They sort fastest by one number, and without their cells. */
+function insertAnomalies({ findings }: Workspace, chosen: string, blocked: boolean): string {
+  return `INSERT INTO audit.anomalies (run_id, blocked, digest, ${ANOMALY_COLUMNS}, file, monitor, message)
+          SELECT $1, ${blocked}, digest, finding.*
+          FROM (SELECT place, digest FROM ${chosen} ORDER BY (load_id::bigint << 32) + line, place) sorted,
+            LATERAL (SELECT ${ANOMALY_COLUMNS}, (SELECT file FROM audit.loads WHERE id = load_id), outcome = 'warned',
+                       CASE outcome WHEN 'warned' THEN reason END FROM ${findings} WHERE ctid = place OFFSET 0) finding`;
 }
 
 function insertQuarantine({ findings }: Workspace, blocked: boolean): string {
@@ -36,18 +41,16 @@ export async function publishFindings(
     ({ node, scope }) => `(table_name = ${literal(node)} AND ${scope ? isInScope(scope) : 'true'})`,
   );
   // Equal rows have equal digests, so each side's copies are numbered.
-  const copy = 'row_number() OVER (PARTITION BY table_name, digest ORDER BY load_id, line) AS copy';
+  const copy = 'row_number() OVER (PARTITION BY digest, table_name ORDER BY load_id, line) AS copy';
   const added = await select<{ table: string; monitor: boolean; findings: NewFindings[] }>(
     session,
-    `WITH found AS (SELECT *, ${copy} FROM (${anomaliesIn(workspace)}) flagged),
+    `WITH found AS (SELECT *, ${copy} FROM (SELECT ${IDENTITY} FROM ${workspace.findings} WHERE outcome IN ('flagged', 'warned')) flagged),
        old AS (SELECT id, table_name, digest, ${copy} FROM audit.anomalies
          WHERE table_name = ANY($2) AND (NOT monitor OR rule = '${OUTLIER}') AND (${examined.join(' OR ')})),
-       paired AS (SELECT * FROM old FULL JOIN found USING (table_name, digest, copy)),
-       mended AS (DELETE FROM audit.anomalies WHERE id = ANY(ARRAY(SELECT id FROM paired WHERE rule IS NULL)) RETURNING *),
+       paired AS (SELECT * FROM old FULL JOIN found USING (digest, table_name, copy) WHERE id IS NULL OR place IS NULL),
+       mended AS (DELETE FROM audit.anomalies WHERE id = ANY(ARRAY(SELECT id FROM paired WHERE place IS NULL)) RETURNING *),
        kept AS (INSERT INTO cupel.replaced_findings (run_id, kind, finding) SELECT $1, 'anomalies', to_jsonb(mended) FROM mended),
-       added AS (
-         INSERT INTO audit.anomalies (run_id, ${ANOMALY_COLUMNS}, file, digest, monitor, message)
-         SELECT $1, ${ANOMALY_COLUMNS}, file, digest, monitor, message FROM paired WHERE id IS NULL ORDER BY table_name, rule, load_id, line
+       added AS (${insertAnomalies(workspace, 'paired WHERE id IS NULL', false)}
          RETURNING table_name, monitor, rule, column_name, message)
      SELECT table_name AS table, monitor, jsonb_agg(to_jsonb(counted) - 'table_name' - 'monitor' ORDER BY rule, "column") AS findings
      FROM (SELECT table_name, monitor, rule, column_name AS "column", count(*), max(message) AS message FROM added GROUP BY 1, 2, 3, 4) counted
@@ -72,13 +75,9 @@ export async function keepBlockedFindings(
   runId: string,
   causes: { node: string; rules: string[] }[],
 ): Promise<void> {
-  await on.query(
-    `INSERT INTO audit.anomalies (run_id, blocked, ${ANOMALY_COLUMNS}, file, digest, monitor, message)
-     SELECT $1, true, found.* FROM (${anomaliesIn(workspace)}) found
-     JOIN jsonb_to_recordset($2) AS cause(node text, rules text[]) ON table_name = node AND rule = ANY(rules) AND NOT monitor
-     ORDER BY table_name, rule, load_id, line`,
-    [runId, JSON.stringify(causes)],
-  );
+  const chosen = `(SELECT ${IDENTITY} FROM ${workspace.findings} JOIN jsonb_to_recordset($2) AS cause(node text, rules text[])
+    ON table_name = node AND rule = ANY(rules) AND outcome = 'flagged') blocking`;
+  await on.query(insertAnomalies(workspace, chosen, true), [runId, JSON.stringify(causes)]);
   await on.query(insertQuarantine(workspace, true), [runId]);
 }
 
