@@ -3,6 +3,7 @@ import type { Session } from '../platform/connection.ts';
 import { CupelError } from '../platform/errors.ts';
 import { suggestion } from '../platform/wording.ts';
 import { listOf } from '../platform/collections.ts';
+import { relation } from '../sql/quote.ts';
 import type { Check, Drift } from './audit.ts';
 import type { Publication, Shape } from './publications.ts';
 import type { Difference } from './publish/difference.ts';
@@ -85,4 +86,10 @@ export function requireColumns(node: GraphNode, columns: string[]): void {
       `${node.path}.${place}: ${node.id} has no column "${unknown}". ${suggestion(unknown, columns)}`,
     );
   }
+}
+
+/** Each column's sample is sorted by itself, so a wide table gets a smaller one than the steps' default. */
+export async function analyze(session: Session, table: string, columns: number): Promise<void> {
+  const smaller = columns > 30 ? `SET LOCAL default_statistics_target = ${Math.ceil(300 / columns)};` : '';
+  await session.query(`${smaller} ANALYZE ${relation(table)}`);
 }

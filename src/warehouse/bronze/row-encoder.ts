@@ -81,16 +81,12 @@ export class RowEncoder {
     let at = this.#startRow(line, bounds[last - 1]! - bounds[0]!);
     const out = this.#view;
     for (let index = 0; index < last; index += 2) {
-      let from = bounds[index]!;
-      const to = bounds[index + 1]!;
-      out.setInt32(at, to === from ? NULL_LENGTH : to - from);
-      at += 4;
-      if (to - from > SHORT_CELL) {
-        at += bytes.copy(this.#buffer, at, from, to);
-        continue;
-      }
-      for (; from + 4 <= to; from += 4, at += 4) out.setInt32(at, view.getInt32(from, true), true);
-      for (; from < to; from++, at++) out.setUint8(at, bytes[from]!);
+      const from = bounds[index]!;
+      const length = bounds[index + 1]! - from;
+      out.setInt32(at, length || NULL_LENGTH);
+      if (length > SHORT_CELL) bytes.copy(this.#buffer, at + 4, from, from + length);
+      else copyCell(view, from, length, out, at + 4);
+      at += 4 + length;
     }
     this.#end = at;
   }
@@ -175,4 +171,15 @@ export class RowEncoder {
 
 export function viewOf(buffer: Buffer): DataView {
   return new DataView(buffer.buffer, buffer.byteOffset, buffer.length);
+}
+
+/** Four bytes at a time. The last four overlap those before them, which spares a loop over the rest. */
+export function copyCell(source: DataView, from: number, length: number, target: DataView, to: number): void {
+  if (length < 4) {
+    for (let at = 0; at < length; at++) target.setUint8(to + at, source.getUint8(from + at));
+    return;
+  }
+  const last = length - 4;
+  for (let at = 0; at < last; at += 4) target.setInt32(to + at, source.getInt32(from + at, true), true);
+  target.setInt32(to + last, source.getInt32(from + last, true), true);
 }

@@ -2,7 +2,7 @@ import { isView, type ModelNode } from '../../definitions/nodes.ts';
 import { isForeignKey } from '../../definitions/rules.ts';
 import { columnsOf } from '../../sql/introspect.ts';
 import { enclose, ident, relation, splitName } from '../../sql/quote.ts';
-import { type Build, type BuildContext, createTableClause, requireColumns } from '../candidate.ts';
+import { analyze, type Build, type BuildContext, createTableClause, requireColumns } from '../candidate.ts';
 import { requireHarmlessView } from '../confinement/views.ts';
 import { modelDerivation } from '../derivation.ts';
 import { FLAGS, inPublishedOrder } from '../publications.ts';
@@ -78,7 +78,7 @@ async function materialize(
     `SELECT ${outputs.join(', ')}
      FROM (SELECT * FROM ${enclose(sql)} _model OFFSET 0) ${ident(splitName(node.id).name)}`,
   );
-  await session.query(`ANALYZE ${relation(table)}`);
+  await analyze(session, table, order.length);
 
   const rules = node.rules.filter((rule) => !isForeignKey(rule));
   const findings = new Findings(

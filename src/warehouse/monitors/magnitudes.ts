@@ -10,8 +10,9 @@ const PATIENCE = 16;
 const [MINUS, POINT, ZERO, THREE, NINE] = [0x2d, 0x2e, 0x30, 0x33, 0x39];
 /** Set in any of four letters, and in no digit, sign or point. */
 const LETTER_BITS = 0x40_40_40_40;
-/** All but digits, the decimal mark and an exponent. */
-const DECORATION = { '.': /[^\d.e-]|(?<!\de)-|e(?![-+\d])/g, ',': /[^\d,]/g };
+/** All but digits, the decimal mark, an exponent and the NULs between cells. */
+// oxlint-disable-next-line no-control-regex
+const DECORATION = { '.': /[^\d.e\0-]+|(?<!\de)-|e(?![-+\d])/g, ',': /[^\d,\0]+/g };
 
 const FEWEST_ORDINARY = 10;
 const LARGEST_ABSURD_SHARE = 0.2;
@@ -19,6 +20,8 @@ const ORDINARY_QUANTILE = 0.9;
 /** Two empty steps are a factor of ten, and four a factor of a hundred. */
 const GAP_STEPS = 2;
 const DISTANCE_STEPS = 4;
+
+const LEAST = Array.from({ length: 2 * LAST_STEP + 1 }, (_size, index) => sizeOf(index - LAST_STEP));
 
 // Shared by all calls, none of which waits.
 const counts = new Int32Array(2 * LAST_STEP + 1);
@@ -58,16 +61,17 @@ export function countMagnitudes(magnitudes: Magnitudes, rows: Buffer, view: Data
 /** The same for numbers with separators or units, given as `\0cell\0cell\0`. */
 export function countStyledMagnitudes(magnitudes: Magnitudes, cells: string, mark: '.' | ','): void {
   counts.fill(0);
-  for (const cell of cells.split('\0')) {
-    const size = Number(cell.replace(DECORATION[mark], '').replace(',', '.'));
+  for (const cell of cells.replace(DECORATION[mark], '').replaceAll(',', '.').split('\0')) {
+    const size = Number(cell);
     if (size > 0) tally(stepOf(size));
   }
   addCounts(magnitudes);
 }
 
 function stepOf(size: number): number {
-  const [digits, exponent = LAST_STEP] = size.toExponential().split('e');
-  return 2 * Number(exponent) + Number(Number(digits) >= 3);
+  // Steps are nearly half a power of ten, so this is one out at most.
+  const step = Math.min(Math.max(Math.floor(2 * Math.log10(size)), 1 - LAST_STEP), LAST_STEP - 1);
+  return step - 1 + Number(size >= LEAST[step + LAST_STEP]!) + Number(size >= LEAST[step + LAST_STEP + 1]!);
 }
 
 function tally(step: number): void {

@@ -75,8 +75,8 @@ export async function keepBlockedFindings(
   runId: string,
   causes: { node: string; rules: string[] }[],
 ): Promise<void> {
-  const chosen = `(SELECT ${IDENTITY} FROM ${workspace.findings} JOIN jsonb_to_recordset($2) AS cause(node text, rules text[])
-    ON table_name = node AND rule = ANY(rules) AND outcome = 'flagged') blocking`;
+  const chosen = `(SELECT ${IDENTITY} FROM ${workspace.findings} WHERE outcome = 'flagged' AND EXISTS (
+    SELECT FROM jsonb_to_recordset($2) AS cause(node text, rules text[]) WHERE table_name = node AND rule = ANY(rules))) blocking`;
   await on.query(insertAnomalies(workspace, chosen, true), [runId, JSON.stringify(causes)]);
   await on.query(insertQuarantine(workspace, true), [runId]);
 }

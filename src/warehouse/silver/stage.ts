@@ -6,7 +6,7 @@ import { CupelError } from '../../platform/errors.ts';
 import { relation } from '../../sql/quote.ts';
 import type { Load } from '../bronze/loads.ts';
 import { bronzeTable } from '../bronze/streams.ts';
-import { type BuildContext, createTableClause } from '../candidate.ts';
+import { analyze, type BuildContext, createTableClause } from '../candidate.ts';
 import { inPublishedOrder, SERVICE_COLUMNS } from '../publications.ts';
 import { Findings } from '../quality/findings.ts';
 import { flagAgainstOwnRows, flagOrphans, IS_DELETION } from '../quality/flags.ts';
@@ -50,7 +50,7 @@ export async function stageLoads(
   const built = await workspace.guard
     .createTable(session, subject, createTableClause(context), table, sql)
     .catch(async (error: unknown) => Promise.reject(await blameRow(context, node, columns, loads, error)));
-  await session.query(`ANALYZE ${relation(table)}`);
+  await analyze(session, table, names.length);
   const { read, standing } = await countRead(session, node, loads, built);
 
   const rules = [

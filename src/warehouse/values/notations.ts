@@ -31,6 +31,18 @@ const TWO_THEN_YEAR = '^([0-9]{1,2})[-/.]([0-9]{1,2})[-/.]([0-9]{4})';
 const dayFirst = replacing(TWO_THEN_YEAR, '\\3-\\2-\\1');
 const monthFirst = replacing(TWO_THEN_YEAR, '\\3-\\1-\\2');
 
+/** Captures take Postgres several times as long as the rest of a row, so the usual spellings are split without them. */
+function quickly(rewrite: Rewrite, month: number, day: number): Rewrite {
+  return (text) => {
+    const branches = ['/', '.'].map((mark) => {
+      const part = (place: number): string => `split_part(${text}, '${mark}', ${place})`;
+      const isUsual = `${text} ~ '^[0-9]{1,2}[${mark}][0-9]{1,2}[${mark}][0-9]{4}[^${mark}]*$'`;
+      return `WHEN ${isUsual} THEN overlay(${part(3)} PLACING concat('-', ${part(month)}, '-', ${part(day)}) FROM 5 FOR 0)`;
+    });
+    return `CASE ${branches.join(' ')} ELSE ${rewrite(text)} END`;
+  };
+}
+
 /** Like Postgres, it takes 70 to 99 for the 1900s. */
 function withCentury(before: string, after: string): Rewrite {
   const recent = replacing(`^(${before})([0-6][0-9]${after})`, '\\120\\2');
@@ -42,8 +54,8 @@ const yearLast = withCentury('(?:[0-9]{1,2}[-/. ](?:[0-9]{1,2}|[A-Za-z]+)|[A-Za-
 /** SQL that turns a date into one with its year first, and leaves any other text alone. */
 const DATE_REWRITES = {
   'YYYY-MM-DD': (text) => text,
-  'DD/MM/YYYY': dayFirst,
-  'MM/DD/YYYY': monthFirst,
+  'DD/MM/YYYY': quickly(dayFirst, 2, 1),
+  'MM/DD/YYYY': quickly(monthFirst, 1, 2),
   'DD/MM/YY': (text) => dayFirst(yearLast(text)),
   'MM/DD/YY': (text) => monthFirst(yearLast(text)),
   'YY/MM/DD': withCentury('', '[-/.][0-9]'),

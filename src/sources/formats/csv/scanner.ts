@@ -1,8 +1,12 @@
+import { viewOf } from '../../../warehouse/bronze/row-encoder.ts';
+
 const QUOTE = 0x22;
 const LF = 0x0a;
 const CR = 0x0d;
 const TAB = 0x09;
 const SPACE = 0x20;
+const EACH_BYTE = 0x01_01_01_01;
+const HIGH_BITS = 0x80_80_80_80 | 0;
 
 /**
  * - `record`: a whole one was found.
@@ -26,6 +30,8 @@ export class Scanner {
   /** Line breaks inside quotes. */
   breaks = 0;
   #escaped: number[] = [];
+  #bytes: Buffer = Buffer.alloc(0);
+  #view = viewOf(this.#bytes);
   readonly #delimiter: number;
 
   constructor(delimiter: string, capacity: number) {
@@ -38,6 +44,8 @@ export class Scanner {
     const { bounds } = this;
     const delimiter = this.#delimiter;
     const { length } = bytes;
+    if (bytes !== this.#bytes) this.#view = viewOf((this.#bytes = bytes));
+    const view = this.#view;
     let cells = 0;
     let byte = 0;
     this.breaks = 0;
@@ -50,6 +58,7 @@ export class Scanner {
       if (at < length && byte === QUOTE) {
         from = ++at;
         for (;;) {
+          at = skipText(view, at, length, QUOTE);
           while (at < length && (byte = bytes[at]!) !== QUOTE) {
             if (byte <= CR && (byte === LF || (byte === CR && bytes[at + 1] !== LF))) this.breaks++;
             at++;
@@ -63,6 +72,7 @@ export class Scanner {
         while (at < length && (byte = bytes[at]!) === SPACE) at++;
         if (at < length && byte !== delimiter && byte !== LF && byte !== CR) return 'stray';
       } else {
+        at = skipText(view, at, length, delimiter);
         while (at < length && (byte = bytes[at]!) !== delimiter && (byte > CR || (byte !== LF && byte !== CR))) at++;
         to = at;
       }
@@ -139,4 +149,16 @@ export class Scanner {
     this.next = at === length ? at : at + (bytes[at] === CR && bytes[at + 1] === LF ? 2 : 1);
     return true;
   }
+}
+
+/** Moves on, four bytes at a time, but never past a `stop` or a byte up to CR. Subtracting makes such a byte borrow. */
+function skipText(view: DataView, at: number, length: number, stop: number): number {
+  const stops = Math.imul(stop, EACH_BYTE);
+  for (; at + 4 <= length; at += 4) {
+    const word = view.getInt32(at, true);
+    const others = word ^ stops;
+    const found = (((others - EACH_BYTE) & ~others) | ((word - (CR + 1) * EACH_BYTE) & ~word)) & HIGH_BITS;
+    if (found !== 0) return at + ((31 - Math.clz32(found & -found)) >> 3);
+  }
+  return at;
 }

@@ -37,7 +37,7 @@ export async function* readJson(
   let first: Entry | undefined;
   const entriesOf = (pieces: Piece[]): Entry[] => {
     // A row is known by its load and line, so records that share a line are numbered on from it.
-    const entries = pieces.map((piece) => entryOf({ ...piece, line: (line = Math.max(piece.line, line + 1)) }, native));
+    const entries = pieces.map((piece) => entryOf((line = Math.max(piece.line, line + 1)), piece.text, native));
     total += entries.length;
     first ??= entries[0];
     return entries;
@@ -57,7 +57,7 @@ function formatShownBy(head: string, named: 'json' | 'jsonl'): 'json' | 'jsonl' 
   return second?.startsWith('{') && first.endsWith('}') ? 'jsonl' : named;
 }
 
-function entryOf({ line, text }: Piece, native: Set<string>): Entry {
+function entryOf(line: number, text: string, native: Set<string>): Entry {
   if (isTooDeep(text)) return { line, raw: text, reason: TOO_DEEP };
   const doubtful: string[] = [];
   const parseNumber = (digits: string): LosslessNumber => {

@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import type { SchemaElement } from 'hyparquet';
 import { faulty } from '../../../warehouse/values/formats.ts';
+import { dayAndTime } from '../moments.ts';
 
 /** How to spell the values of one physical column exactly. */
 export interface Leaf {
@@ -80,14 +81,14 @@ function moment(ticks: bigint, perSecond: bigint, shape: (text: string) => strin
   const fraction = ((ticks % perSecond) + perSecond) % perSecond;
   const seconds = (ticks - fraction) / perSecond;
   if (seconds < EARLIEST || seconds > LATEST) return faulty(`${seconds} seconds from 1970`);
-  const iso = new Date(Number(seconds) * 1000).toISOString();
+  const [day, time] = dayAndTime(Number(seconds));
   const decimals =
     fraction === 0n
       ? ''
       : `.${String(perSecond + fraction)
           .slice(1)
           .replace(/0+$/, '')}`;
-  return shape(`${iso.slice(0, 10)} ${iso.slice(11, 19)}${decimals}`);
+  return shape(`${day} ${time}${decimals}`);
 }
 
 function finite(value: number): string {

@@ -1,4 +1,5 @@
 import { format, getFormatDateInfo } from 'numfmt';
+import { dayAndTime } from '../moments.ts';
 import type { Workbook } from './workbook.ts';
 import { readXml } from './xml.ts';
 
@@ -46,9 +47,12 @@ function spellingOf(code: string | undefined, from1904: boolean): Spelling | und
     if (!from1904 && Math.floor(serial) === FALSE_LEAP_DAY) return '1900-02-29';
     const epoch = from1904 ? UNIX_EPOCH_1904 : UNIX_EPOCH - (serial < FALSE_LEAP_DAY ? 1 : 0);
     // Excel keeps milliseconds. Anything finer is the noise of a binary fraction.
-    const moment = new Date(Math.round(serial * DAY) - epoch * DAY).toISOString();
-    const time = moment.slice(11, -1).replace('.000', '');
-    return type === 'date' && time === '00:00:00' ? moment.slice(0, 10) : `${moment.slice(0, 10)} ${time}`;
+    const moment = Math.round(serial * DAY) - epoch * DAY;
+    const seconds = Math.floor(moment / 1000);
+    const [day, time] = dayAndTime(seconds);
+    if (type === 'date' && moment % DAY === 0) return day;
+    const milliseconds = moment - 1000 * seconds;
+    return `${day} ${time}${milliseconds > 0 ? `.${String(milliseconds).padStart(3, '0')}` : ''}`;
   };
 }
 
