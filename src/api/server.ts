@@ -36,6 +36,8 @@ export async function buildApi(service: Service): Promise<App> {
   const app: App = Fastify({
     loggerInstance: service.logger as FastifyBaseLogger,
     logController: new LogController({ disableRequestLogging: true }),
+    // No log line needs a request's id, and a logger for each is a good part of a quick answer.
+    childLoggerFactory: (logger) => logger,
     bodyLimit: JSON_BODY_LIMIT,
     routerOptions: { maxParamLength: 1000 },
     frameworkErrors: (error, _request, reply) => void sendProblem(reply, error),

@@ -68,7 +68,7 @@ export class ReadConnections {
     trip.aboard++;
     const client = await trip.client;
     try {
-      return (await client.query<string[]>({ name, text, values, rowMode: 'array' })).rows[0]!;
+      return await firstRow(client, name, text, values);
     } catch (error) {
       throw explained(error, this.#seconds);
     } finally {
@@ -133,6 +133,16 @@ export class ReadConnections {
       );
     }
   }
+}
+
+/** Given an object of settings, pg would spend longer on copying that than on sending the query. */
+function firstRow(client: pg.PoolClient, name: string, text: string, values: string[]): Promise<string[]> {
+  return new Promise((resolve, reject) => {
+    const query = new pg.Query(text, values, (error, result) =>
+      error ? reject(error) : resolve(Object.values(result.rows[0]!)),
+    );
+    client.query(Object.assign(query, { name }));
+  });
 }
 
 /** Postgres sends 8 kB at a time, and a write for each would cost more than the rest of an export. */

@@ -59,7 +59,8 @@ export class DataServer {
   /** The texts of the query's one row. The same query is not run twice at once. */
   async answer(published: Published, query: Query): Promise<string[]> {
     const name = nameOf(published, query);
-    const key = keyOf(published, query, name);
+    // Keeping a row costs much of what fetching it by its key does, and would crowd out the costly answers.
+    const key = query.isLookup ? undefined : keyOf(published, query, name);
     if (key === undefined) return this.#connections.ask(name, query);
     const known = this.#cache.get(key) ?? this.#running.get(key);
     if (known) return known;

@@ -132,6 +132,23 @@ describe('the typed part of GraphQL', () => {
     );
   });
 
+  it('answers a repeated document by its own variables, and a fragment by the place it is in', async () => {
+    const optional = 'query ($with: Boolean!) { silver { orders_by_key(id: 1) { id status @include(if: $with) } } }';
+    for (const given of [false, true, false])
+      expect((await api.graphql(optional, { with: given })).silver.orders_by_key).toEqual({
+        id: 1,
+        ...(given && { status: 'delivered' }),
+      });
+
+    const shared = `{ a: silver { ...F } b: silver { ...F orders_by_key(id: 1) { status } } }
+      fragment F on Silver { orders_by_key(id: 1) { id } }`;
+    for (let turn = 0; turn < 2; turn++)
+      expect(await api.graphql(shared)).toEqual({
+        a: { orders_by_key: { id: 1 } },
+        b: { orders_by_key: { id: 1, status: 'delivered' } },
+      });
+  });
+
   it('gives each of many concurrent lookups its own row, or its own error', async () => {
     const query = 'query ($n: Int!) { gold { many_by_key(n: $n) { n } } }';
     const numbers = Array.from({ length: 50 }, (_none, index) => index + 1);

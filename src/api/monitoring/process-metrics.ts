@@ -67,7 +67,7 @@ export function processMetrics(app: App, { activity }: Service): Registry {
     // The route's pattern, never the address: callers would otherwise choose the labels, and filters hold data.
     const labels = { method, route: routeOptions.url ?? 'unknown', status };
     requests.observe(labels, elapsedTime / 1000);
-    log.debug({ ...labels, duration_ms: Math.round(elapsedTime) }, 'Request answered');
+    if (log.level === 'debug') log.debug({ ...labels, duration_ms: Math.round(elapsedTime) }, 'Request answered');
     done();
   });
   return registry;

@@ -3,7 +3,7 @@ import { textArray } from '../../sql/quote.ts';
 import { badRequest } from './kinds.ts';
 import { beyond } from './ordering.ts';
 import type { Rows, Slice } from './rows.ts';
-import { refuseIf } from './statement.ts';
+import { refusal, refuseIf } from './statement.ts';
 
 // A cursor is the JSON list [signature, version, ...position] in base64url. The position is the last row's sort
 // values, or for groups and keyless views the number of rows so far. Only a position that ends in a key outlives a
@@ -32,8 +32,10 @@ export function resume(rows: Rows, cursor: string, place: string): Resumption {
   if (hasKey(rows)) return slice;
   const guard = refuseIf(
     `${versionOf(rows)} IS DISTINCT FROM ${statement.parameter(version ?? '')}`,
-    'stale_cursor',
-    `${table.id} was published again since the page before, and these rows have no key to go on from. Start again without the cursor.`,
+    refusal(
+      'stale_cursor',
+      `${table.id} was published again since the page before, and these rows have no key to go on from. Start again without the cursor.`,
+    ),
   );
   return { ...slice, guard };
 }

@@ -3,7 +3,7 @@ import { allOf } from './filter.ts';
 import { badRequest } from './kinds.ts';
 import { LIMITS } from './limits.ts';
 import type { Rows } from './rows.ts';
-import { refuseIf } from './statement.ts';
+import { refusal, refuseIf } from './statement.ts';
 
 /** What the API in use calls the size of a page and its cursor. */
 export interface PageWords {
@@ -17,8 +17,10 @@ export class Page {
   readonly #rows: Rows;
   readonly #alias: string;
   readonly #start: Resumption;
-  readonly #facts: string[] = [];
+  /** Spelled out last, when it is known whether the rows are counted. */
+  readonly #facts: (() => string)[] = [];
   readonly #guards: string[];
+  #isCounted = false;
 
   constructor(rows: Rows, size: number | null | undefined, cursor: string | null | undefined, words: PageWords) {
     this.size = size ?? (rows.isGrouped ? LIMITS.page : LIMITS.defaultPage);
@@ -34,33 +36,35 @@ export class Page {
 
   /** A JSON list with `item` for each row. */
   list(item: string): string {
-    return this.#fact(
-      `coalesce(array_to_json(array_agg(${item}) FILTER (WHERE ${this.#number} <= ${this.size})), '[]')`,
-    );
+    const filter = (): string => (this.#isCounted ? ` FILTER (WHERE ${this.#number} <= ${this.size})` : '');
+    return this.#fact(() => `coalesce(array_to_json(array_agg(${item})${filter()}), '[]')`);
   }
 
   hasMore(): string {
-    return this.#fact(`count(*) > ${this.size}`);
+    return this.#count(`count(*) > ${this.size}`);
   }
 
   /** The cursor after the page's last row. */
   endCursor(): string {
     const cursor = cursorAfter(this.#rows, `${this.#start.offset ?? 0} + ${this.#number}`);
-    return this.#fact(`max(${cursor}) FILTER (WHERE ${this.#number} = least(${this.#rows.alias}.found, ${this.size}))`);
+    return this.#count(
+      `max(${cursor}) FILTER (WHERE ${this.#number} = least(${this.#rows.alias}.found, ${this.size}))`,
+    );
   }
 
   /** For a list that has no way to say that more follows. */
   refuseMore(message: string): void {
-    this.#guards.push(refuseIf(this.hasMore(), 'too_costly', message));
+    this.#guards.push(refuseIf(this.hasMore(), refusal('too_costly', message)));
   }
 
   wrap(sql: string): string {
     if (this.#facts.length === 0) return sql;
     const { alias } = this.#rows;
     // The extra row shows whether more follows. Values are printed outside the sort, for this page's rows only.
-    const rows = this.#rows.subquery({ ...this.#start, limit: this.size + 1 });
-    const numbered = `SELECT *, row_number() OVER () AS number, count(*) OVER () AS found FROM ${rows} page`;
-    const facts = `SELECT ${this.#facts.join(', ')} FROM (${numbered}) ${alias} OFFSET 0`;
+    const rows = this.#rows.subquery({ ...this.#start, limit: this.size + Number(this.#isCounted) });
+    const numbered = `(SELECT *, row_number() OVER () AS number, count(*) OVER () AS found FROM ${rows} page)`;
+    const columns = this.#facts.map((fact, index) => `${fact()} AS f${index}`).join(', ');
+    const facts = `SELECT ${columns} FROM ${this.#isCounted ? numbered : rows} ${alias} OFFSET 0`;
     return `(SELECT ${sql} FROM (${facts}) ${this.#alias} WHERE ${allOf(this.#guards)})`;
   }
 
@@ -68,9 +72,12 @@ export class Page {
     return `${this.#rows.alias}.number`;
   }
 
-  #fact(sql: string): string {
-    const name = `f${this.#facts.length}`;
-    this.#facts.push(`${sql} AS ${name}`);
-    return `${this.#alias}.${name}`;
+  #count(sql: string): string {
+    this.#isCounted = true;
+    return this.#fact(() => sql);
+  }
+
+  #fact(spell: () => string): string {
+    return `${this.#alias}.f${this.#facts.push(spell) - 1}`;
   }
 }

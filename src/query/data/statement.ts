@@ -19,10 +19,13 @@ export interface Query {
   isLookup: boolean;
 }
 
-/** No name or text in SQL can hold a NUL, so it can mark the places of values. */
-// oxlint-disable-next-line no-control-regex
-const PLACEHOLDER = /\0(\d+)\0/g;
+/** No name or text in SQL can hold a NUL, so a pair of them can mark the place of a value. */
+const MARK = '\0';
 const LONGEST_NAME = 63;
+const TOO_LARGE = refusal(
+  'too_costly',
+  `The answer would be over ${LIMITS.answerMegabytes} MB. Ask for smaller pages, or export CSV from /v1/data.`,
+);
 
 /** Collects what the parts of one request share. They become one statement, and so read one snapshot. */
 export class Statement {
@@ -42,7 +45,7 @@ export class Statement {
 
   /** It has no type of its own, and takes that of what it is compared with. */
   parameter(text: string): string {
-    return `\0${this.#values.push(text) - 1}\0`;
+    return MARK + (this.#values.push(text) - 1) + MARK;
   }
 
   spend(cost: number): void {
@@ -58,30 +61,25 @@ export class Statement {
   answer(parts: string[]): Query {
     const columns = parts.map((part, index) => `coalesce((${part})::text, 'null') AS c${index}`);
     const bytes = parts.map((_part, index) => `octet_length(c${index})::bigint`).join(' + ');
-    const fits = refuseIf(
-      `${bytes} > ${LIMITS.answerMegabytes * 2 ** 20}`,
-      'too_costly',
-      `The answer would be over ${LIMITS.answerMegabytes} MB. Ask for smaller pages, or export CSV from /v1/data.`,
-    );
+    const fits = refuseIf(`${bytes} > ${LIMITS.answerMegabytes * 2 ** 20}`, TOO_LARGE);
     // Postgres refuses a value that the text does not use, so only those that made it in are numbered.
-    const numbers = new Map<string, number>();
-    const text = `SELECT * FROM (SELECT ${columns.join(', ')} OFFSET 0) answer WHERE ${fits}`.replace(
-      PLACEHOLDER,
-      (_match, index: string) => {
-        if (!numbers.has(index)) numbers.set(index, numbers.size + 1);
-        return `$${numbers.get(index)}`;
-      },
-    );
+    const numbers = new Map<number, number>();
+    const text = filled(`SELECT * FROM (SELECT ${columns.join(', ')} OFFSET 0) answer WHERE ${fits}`, (index) => {
+      if (!numbers.has(index)) numbers.set(index, numbers.size + 1);
+      return `$${numbers.get(index)}`;
+    });
     return this.#query(
       text,
-      Array.from(numbers.keys(), (index) => this.#values[Number(index)]!),
+      [...numbers.keys()].map((index) => this.#values[index]!),
     );
   }
 
   /** For COPY, which takes no parameters. */
   inlined(sql: string): Query {
-    const text = sql.replace(PLACEHOLDER, (_match, index: string) => literal(this.#values[Number(index)]!));
-    return this.#query(text, []);
+    return this.#query(
+      filled(sql, (index) => literal(this.#values[index]!)),
+      [],
+    );
   }
 
   #query(text: string, values: string[]): Query {
@@ -91,9 +89,21 @@ export class Statement {
   }
 }
 
-/** A condition that is true, unless it ends the query with an error. */
-export function refuseIf(condition: string, code: ErrorCode, message: string): string {
-  return `CASE WHEN ${condition} THEN cupel.refuse('${code}', ${literal(message)}) ELSE true END`;
+function filled(sql: string, sqlOf: (index: number) => string): string {
+  return sql
+    .split(MARK)
+    .map((piece, at) => (at % 2 === 0 ? piece : sqlOf(Number(piece))))
+    .join('');
+}
+
+/** SQL that ends the query with an error. */
+export function refusal(code: ErrorCode, message: string): string {
+  return `cupel.refuse('${code}', ${literal(message)})`;
+}
+
+/** A condition that is true, unless it ends in its `refusal`. */
+export function refuseIf(condition: string, ending: string): string {
+  return `CASE WHEN ${condition} THEN ${ending} ELSE true END`;
 }
 
 export function named(entries: [name: string, sql: string][]): string {

@@ -4,8 +4,14 @@ import {
   getNamedType,
   type GraphQLObjectType,
   type GraphQLResolveInfo,
+  type OperationDefinitionNode,
 } from 'graphql';
 import { collectSubfields } from 'graphql/execution/collectFields.js';
+
+type Fields = [alias: string, nodes: readonly FieldNode[]][];
+
+/** What lies below each field of a document that has been seen before, by its nodes, or for a root field by its alias. */
+const collected = new WeakMap<OperationDefinitionNode, Map<unknown, Fields>>();
 
 /** A field that a query asks for, after its fragments, @skip and @include have been worked out. */
 export class Selection {
@@ -29,9 +35,16 @@ export class Selection {
 
   /** By the names they have in the answer. */
   children(): [string, Selection][] {
-    const { schema, fragments, variableValues } = this.#info;
+    const { schema, fragments, variableValues, operation, fieldNodes, path } = this.#info;
     const type = getNamedType(this.owner.getFields()[this.name]!.type) as GraphQLObjectType;
-    const fields = collectSubfields(schema, fragments, variableValues, type, this.#nodes);
-    return Array.from(fields, ([alias, nodes]) => [alias, new Selection(this.#info, type, nodes)]);
+    const key = this.#nodes === fieldNodes ? path.key : this.#nodes;
+    let fields = collected.get(operation)?.get(key);
+    if (!fields) {
+      fields = [...collectSubfields(schema, fragments, variableValues, type, this.#nodes)];
+      // Only through a directive can variables change them.
+      if (!operation.loc!.source.body.includes('@'))
+        collected.set(operation, (collected.get(operation) ?? new Map<unknown, Fields>()).set(key, fields));
+    }
+    return fields.map(([alias, nodes]) => [alias, new Selection(this.#info, type, nodes)]);
   }
 }
