@@ -106,7 +106,7 @@ describe('values', () => {
     [['$5', '€5'], /different units \(\$, €\)/],
     [['5%', '5'], /different units/],
     [['1.5', '2', 'about 3'], /numeric but for 1 cell, such as "about 3"/],
-    [['31/01/2026', '01/31/2026'], /date but for 1 cell/],
+    [['31/01/2026', '01/31/2026'], /"01\/31\/2026" contradicts/],
     [['555 123 456', '601 222 333'], undefined],
     [['12345', '01234'], undefined],
     [['USD100', 'USD200'], undefined],
@@ -130,6 +130,25 @@ describe('values', () => {
   ])('take the clues of %s: %j', async (name, text, type, format) => {
     const { n } = (await read(name, text)).values;
     expect([n.type, n.format]).toEqual([type, format]);
+  });
+
+  describe.each([
+    ['date', '13/01/2024', '03/21/2024', '02/11/2024', 'MM/DD/YYYY', '2024-02-11'],
+    ['numeric', '1,5', '1,234.56', '2,101', '1,234.56', '2101'],
+  ])('of type %s that contradict each other', (type, odd, telling, doubtful, format, meant) => {
+    it.each([200, 30_000])('are not read by the first of them, %i rows apart', async (apart) => {
+      const cell = [odd, ...Array(apart).fill(doubtful), telling, telling];
+      const files = await source({ 'a.csv': fromColumns({ cell }) });
+      await files.define({}, { columns: { cell: { type } } });
+      expect(await files.blocks()).toContain(`"${telling}" contradicts its other cells`);
+
+      await files.define({}, { columns: { cell: { type, format } } });
+      await files.succeeds();
+      expect(await files.rows('SELECT cell::text, _flags FROM silver.@_a ORDER BY _line LIMIT 2')).toEqual([
+        [null, ['cell_cast']],
+        [meant, []],
+      ]);
+    });
   });
 
   it('in doubt stay text and say why, until a setting settles them', async () => {

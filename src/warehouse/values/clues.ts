@@ -13,12 +13,13 @@ export interface Clues {
 }
 
 /** None if Postgres reads the column as it is, and two if it can be read in rival ways. */
-export function notationsOf({ type, filled, fits }: Profile): Notation[] {
+export function notationsOf({ type, filled, fits, rival }: Profile): Notation[] {
   if (type || !filled) return [];
   const formats = fits.map(formatNamed);
   const first = formats.find((format) => format.type !== 'text')?.notation;
   if (!first) return [];
-  return formats.some(({ notation }) => notation && notation === RIVALS[first]) ? [first, RIVALS[first]!] : [first];
+  const other = RIVALS[first];
+  return other && (rival || formats.some(({ notation }) => notation === other)) ? [first, other] : [first];
 }
 
 /** Whether it holds plain decimals, such as 1.234, all of which could be thousands too. */
@@ -68,4 +69,5 @@ function rule(column: Profile, { out }: { out: Notation }): void {
   const isOut = (name: string): boolean =>
     formatNamed(name).notation === out || (out === '1,234.56' && name === 'decimal');
   column.fits = column.fits.filter((name) => !isOut(name));
+  delete column.rival;
 }

@@ -142,12 +142,18 @@ function typeOfFormat(notation: Notation, format: string): string {
 function findDoubt(profiles: Profile[], undecided: number[], type: string, isMixed: boolean): Doubt | undefined {
   const isText = type === 'text';
   for (const [index, profile] of profiles.entries()) {
-    const { fits, strays, filled } = profile;
+    const { fits, strays, filled, rival } = profile;
     if (profile.type || !filled || fits.length === 0) continue;
     const doubt = (message: string): Doubt => ({ index, message, blocks: !isText });
     const example = JSON.stringify(profile.example);
     const seems = formatNamed(fits[0]!).type;
 
+    if (undecided.includes(index) && rival && (isText || suits(notationsOf(profile)[0]!, type))) {
+      return doubt(
+        `${JSON.stringify(rival)} contradicts its other cells, so nothing shows how to read those that fit both. ` +
+          `Give it a \`format\`, ${notationsOf(profile).join(' or ')}, to have the cells that do not fit flagged.`,
+      );
+    }
     if (undecided.includes(index) && isNumberType(seems) && (isText || isNumberType(type))) {
       return doubt(
         `Nothing shows whether ${example} has decimals or thousands. Set the source's \`decimal\` to "." or ",", ` +

@@ -1,6 +1,6 @@
 import type { Magnitudes } from '../monitors/magnitudes.ts';
 import { ERROR_MARKER, FAULTY_MARK, type Format, formatNamed, FORMATS, NULL_MARKER, PADDING } from './formats.ts';
-import type { Notation } from './notations.ts';
+import { type Notation, RIVALS } from './notations.ts';
 import { UNIT } from './numerals.ts';
 
 /** What all the cells of one column, in one load, have in common. */
@@ -21,6 +21,8 @@ export interface Profile {
   mark?: '.' | ',';
   /** A few cells that fit no format. They make it text, but the rest still shows how to read it as a declared type. */
   strays?: { count: number; first: string } | undefined;
+  /** A stray that is written in the rival notation, so that the other cells no longer show which is meant. */
+  rival?: string | undefined;
   /** The currencies and percent signs on its numbers, and '' for those without one. */
   units?: string[];
   /** A cell to quote in a message. */
@@ -125,23 +127,35 @@ function fitting(candidates: string[], cells: string): string[] {
 
 /** The cells that share a format with those before them, or nothing if too many do not. */
 function withoutStrays(profile: Profile, values: string): string {
-  let tests = profile.fits.map((name) => MISFIT.get(name)!);
+  let { fits, rival } = profile;
   let count = profile.strays?.count ?? 0;
   let first = profile.strays?.first;
   const kept: string[] = [];
   for (const cell of values.slice(1, -1).split('\0')) {
     const framed = `\0${cell}\0`;
-    const passed = tests.filter((misfits) => !misfits(framed));
+    const passed = fitting(fits, framed);
     if (passed.length > 0) {
       kept.push(cell);
-      tests = passed;
-    } else if (++count > MOST_STRAYS) return '';
-    else first ??= quotable(cell);
+      fits = passed;
+      continue;
+    }
+    if (++count > MOST_STRAYS) return '';
+    first ??= quotable(cell);
+    if (!rival && contradicts(framed, fits)) rival = quotable(cell);
   }
   if (first === undefined || (!profile.filled && count > kept.length)) return '';
   profile.strays = { count, first };
+  profile.rival = rival;
   profile.untidy = true;
   return ['', ...kept, ''].join('\0');
+}
+
+function contradicts(cell: string, fits: string[]): boolean {
+  const own = new Set(fitting(EVERY_FORMAT, cell).map((name) => formatNamed(name).notation));
+  return fits.some((name) => {
+    const { notation } = formatNamed(name);
+    return notation && RIVALS[notation] && own.has(RIVALS[notation]) && !own.has(notation);
+  });
 }
 
 function exampleIn(values: string): string | undefined {
