@@ -7,19 +7,25 @@ import { root, writeLicences } from './licences.mjs';
 
 const { dependencies } = JSON.parse(readFileSync(path.join(root, 'package.json'), 'utf8'));
 
+const shared = {
+  absWorkingDir: root,
+  bundle: true,
+  external: Object.keys(dependencies),
+  format: 'esm',
+  target: 'es2023',
+};
+
+await build({ ...shared, entryPoints: ['src/client/client.ts'], outdir: 'dist/client' });
+
 rmSync(path.join(root, 'dist/chunks'), { recursive: true, force: true });
 const { metafile } = await build({
-  absWorkingDir: root,
-  entryPoints: ['src/cli/main.ts', 'src/client/client.ts'],
+  ...shared,
+  entryPoints: { 'cli/main': 'src/cli/main.ts' },
   outdir: 'dist',
   // As deep as src/platform/package.ts, which finds the package's files from where it is.
   chunkNames: 'chunks/[name]-[hash]',
-  bundle: true,
   splitting: true,
-  external: Object.keys(dependencies),
   platform: 'node',
-  format: 'esm',
-  target: 'es2023',
   // Prisma's runtime is CommonJS, and requires Node's own modules.
   banner: { js: `const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);` },
   metafile: true,
