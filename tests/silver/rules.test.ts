@@ -97,6 +97,21 @@ describe('keys', () => {
 });
 
 describe('rules', () => {
+  it('account for every row when most of a large table breaks them', async () => {
+    const cupel = await shop(
+      { 'a.csv': csv('id', 12_000, String) },
+      table('key: id, rules: { all: { when: id > 0 }, late: { when: id > 11990, then: quarantine } }'),
+    );
+    expect(stepOf(await cupel.succeeds(), 'silver.a').rows).toMatchObject({
+      out: 11_990,
+      quarantined: 10,
+      flagged: 11_990,
+    });
+    expect(await cupel.rows('SELECT count(DISTINCT line)::int, min(file) FROM audit.anomalies')).toEqual([
+      [11_990, 'a.csv'],
+    ]);
+  });
+
   it('flag and quarantine, in long form and in shorthand', async () => {
     const cupel = await shop(
       { 'a.csv': 'id,state,n,code\n1,new,5,a\n2,odd,500,a\n3,,5,b\n4,new,-1,c\n5,new,,d\n' },
