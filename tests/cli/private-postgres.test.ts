@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import {
   cpSync,
   existsSync,
@@ -13,7 +14,8 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
-import { connect } from '../../src/platform/connection.ts';
+import { connect, withConnection } from '../../src/platform/connection.ts';
+import { startPrivatePostgres } from '../../src/platform/private-postgres/server.ts';
 import { strictClient } from '../support/cupel.ts';
 import { cupel, ROOT, serve, startNode } from '../support/process.ts';
 import { afterTest, eventually } from '../support/sandbox.ts';
@@ -60,6 +62,27 @@ describe('the private Postgres', () => {
     expect(isRunning()).toBe(true);
     expect((await cupel(['sql', 'TABLE audit.loads'], env)).code).toBe(0);
     expect(isRunning()).toBe(false);
+  });
+
+  it('starts after a crash that lost the rollback of a work table', async () => {
+    const { env, isRunning } = privateFolder();
+    const server = await startPrivatePostgres(env.CUPEL_HOME);
+    const postmaster = Number.parseInt(readFileSync(path.join(env.CUPEL_HOME, 'postgres/data/postmaster.pid'), 'utf8'));
+    const [step, other] = await Promise.all([connect(server.url), connect(server.url)]);
+    const { rows } = await withConnection(server.superuserUrl, (client) =>
+      client.query(`SELECT pid FROM pg_stat_activity WHERE backend_type = 'walwriter'`),
+    );
+    await step.query('BEGIN; CREATE UNLOGGED TABLE abandoned (id integer)');
+    await other.query('CREATE TABLE kept AS SELECT 4711 AS id');
+    // The commit has put the work table on disk. Its rollback waits for this process.
+    process.kill(rows[0].pid, 'SIGSTOP');
+    await step.query('ROLLBACK');
+    process.kill(postmaster, 'SIGQUIT');
+    await once(other, 'error');
+    process.kill(rows[0].pid, 'SIGKILL');
+    await eventually(() => !isRunning());
+
+    expect(await cupel(['sql', 'TABLE kept'], env)).toMatchObject({ code: 0, stdout: expect.stringContaining('4711') });
   });
 
   it('falls back to the bundled binaries', async () => {

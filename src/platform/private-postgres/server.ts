@@ -11,6 +11,9 @@ import { findBinaries } from './binaries.ts';
 import { Programs } from './programs.ts';
 import { serverSettings } from './settings.ts';
 
+/** Postgres's bug 17731: recovery trips over an unlogged table that was being rolled back, and passes the second time. */
+const STALE_UNLOGGED_FILE = /could not create file "base\/[\d/]+"/;
+
 interface Access {
   port: number;
   /** Of the role `cupel`, which owns the database and is no superuser. */
@@ -124,6 +127,7 @@ async function start(
   programs: Programs,
   access: Access,
   port: 'same' | 'usual' | 'any',
+  mayRepeat = true,
 ): Promise<void> {
   // BI tools remember the port, so it moves only when something else has taken it.
   if (port !== 'same') {
@@ -145,6 +149,7 @@ async function start(
   const lastLines = existsSync(log) ? lastCause(await readFile(log, 'utf8')) : errors;
   // Something took the port between the look and the start.
   if (port === 'usual' && lastLines.includes('TCP/IP')) return start(folder, programs, access, 'any');
+  if (mayRepeat && STALE_UNLOGGED_FILE.test(lastLines)) return start(folder, programs, access, port, false);
   throw new CupelError('database_unavailable', `The private Postgres did not start. From ${log}:\n${lastLines}`);
 }
 
