@@ -1,34 +1,30 @@
 // Bundles the service and the client into dist/, with two libraries inside: typebox, whose hundreds of files would
 // slow every start, and the parts of @prisma/client that are loaded, as the rest would be most of an install.
-import { readFileSync, rmSync } from 'node:fs';
+// Not with esbuild: it turns every top-level const into a var, which slows the loops that read files by a tenth.
+import { readFileSync } from 'node:fs';
 import path from 'node:path';
-import { build } from 'esbuild';
+import { build } from 'rolldown';
 import { root, writeLicences } from './licences.mjs';
 
 const { dependencies } = JSON.parse(readFileSync(path.join(root, 'package.json'), 'utf8'));
 
 const shared = {
-  absWorkingDir: root,
-  bundle: true,
-  external: Object.keys(dependencies),
-  format: 'esm',
-  target: 'es2023',
+  cwd: root,
+  external: (id) => Object.keys(dependencies).some((name) => id === name || id.startsWith(`${name}/`)),
+  transform: { target: 'es2023' },
 };
 
-await build({ ...shared, entryPoints: ['src/client/client.ts'], outdir: 'dist/client' });
+await build({ ...shared, input: 'src/client/client.ts', output: { dir: 'dist/client' } });
 
-rmSync(path.join(root, 'dist/chunks'), { recursive: true, force: true });
-const { metafile } = await build({
+const { output } = await build({
   ...shared,
-  entryPoints: { 'cli/main': 'src/cli/main.ts' },
-  outdir: 'dist',
-  // As deep as src/platform/package.ts, which finds the package's files from where it is.
-  chunkNames: 'chunks/[name]-[hash]',
-  splitting: true,
+  input: 'src/cli/main.ts',
   platform: 'node',
-  // Prisma's runtime is CommonJS, and requires Node's own modules.
-  banner: { js: `const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);` },
-  metafile: true,
+  // As deep as src/platform/package.ts, which finds the package's files from where it is.
+  output: { dir: 'dist/cli', cleanDir: true, comments: false },
 });
 
-writeLicences('dist/chunks', Object.keys(metafile.inputs));
+writeLicences(
+  'dist/cli',
+  output.flatMap(({ moduleIds = [] }) => moduleIds.map((id) => path.relative(root, id))),
+);

@@ -48,7 +48,7 @@ const NULL_LENGTH = -1;
 /** Below this, a loop beats the call into native code. */
 const SHORT_CELL = 96;
 /** Each batch costs something for each column, so a wide table's must not be of only a few rows. */
-const FULL_BATCH = { rows: 500, bytes: 1 << 20 };
+const FULL_BATCH = { rows: 4000, bytes: 1 << 20 };
 const LAST_ASCII = 0x7f;
 const UNSTORABLE = /[\0\p{Surrogate}]/u;
 

@@ -97,21 +97,19 @@ export function silverQuery(
   const typed = `SELECT ${[...cast, '_load_id', '_line'].join(', ')} FROM ${relation(bronzeTable(node.stream))}
                  WHERE ${inLoads(loadIds)} AND ${only} AND ${isStanding(node, loads)} ${castRules.length > 0 ? 'OFFSET 0' : ''}`;
   const own = ident(splitName(node.id).name);
-  const isDistinct = node.spec.distinct === true;
-  // The earliest load and line of identical rows, packed into one number so that one min() finds both.
-  const rows = isDistinct
-    ? `SELECT ${shaped.join(', ')}, min((_load_id::bigint << 32) + _line) AS _origin FROM (${typed}) ${own}
-       GROUP BY ${shaped.map((_column, index) => index + 1).join(', ')}`
-    : `SELECT ${[...shaped, '_load_id', '_line'].join(', ')} FROM (${typed}) ${own} OFFSET 0`;
+  const values = shaped.map((_column, index) => index + 1).join(', ');
+  const all = `${[...shaped, '_load_id', '_line'].join(', ')} FROM (${typed}) ${own}`;
+  // Of identical rows, the earliest stays.
+  const rows = node.spec.distinct
+    ? `SELECT DISTINCT ON (${values}) ${all} ORDER BY ${values}, _load_id, _line`
+    : `SELECT ${all} OFFSET 0`;
 
   const rules: Rule[] = [...castRules, ...node.rules];
   // A flag marks a deletion until it has won or lost its key.
   const flags = hasChanges(loads)
     ? `CASE WHEN ${DELETED.name} IS NULL THEN ${flagsExpression(rules)} ELSE '{${DELETED.name}}' END`
     : flagsExpression(rules);
-  const service = new Map([[FLAGS, flags]]);
-  if (isDistinct) service.set('_load_id', '(_origin >> 32)::integer').set('_line', '(_origin & 2147483647)::integer');
-  const outputs = order.map((name) => (service.has(name) ? `${service.get(name)} AS ${name}` : ident(name)));
+  const outputs = order.map((name) => (name === FLAGS ? `${flags} AS ${name}` : ident(name)));
   return { sql: `SELECT ${outputs.join(', ')} FROM (${rows}) ${own}`, castRules };
 }
 
