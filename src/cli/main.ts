@@ -7,6 +7,8 @@ import { EXIT, exitWith } from './exit.ts';
 // The SQL parser and Prisma are WebAssembly. Optimizing their huge functions takes half a second of a core and 90 MB,
 // which pays only once they have run for far longer than V8 waits by default.
 setFlagsFromString('--wasm-tiering-budget=1000000000');
+// A page of records lives just long enough for V8 to put all later ones in the old generation, which doubles the memory.
+setFlagsFromString('--no-allocation-site-pretenuring');
 
 // Each command is imported when it is called, so that none pays for the others' start-up.
 const program = new Command('cupel')
