@@ -8,13 +8,15 @@ import { startAirtable, TOKEN } from '../tests/airtable/stand-in/server.ts';
 import { hasReference } from '../tests/support/reference.ts';
 import { type Bench, median, report, time } from './harness.ts';
 
+const PER_SECOND = 5;
+
 type StandIn = Awaited<ReturnType<typeof startAirtable>>;
 
 /** At Airtable's rate and penalty, and 300 to 600 ms a call. */
 async function withStandIn(seed: number, use: (base: Base, server: StandIn) => Promise<unknown>): Promise<void> {
   const base = riceBase(seed);
   const random = seeded(seed);
-  const server = await startAirtable(base, { latencyMs: () => 300 + 300 * random() });
+  const server = await startAirtable(base, { perSecond: PER_SECOND, latencyMs: () => 300 + 300 * random() });
   try {
     await use(base, server);
   } finally {
@@ -30,6 +32,7 @@ export async function airtable(bench: Bench): Promise<void> {
   const calls = { first: 0, unchanged: 0, edited: 0 };
   let refusals = 0;
   let records = 0;
+  const closest: number[] = [];
 
   for (let round = 1; round <= bench.rounds; round++) {
     await withStandIn(round, (base, server) => {
@@ -48,6 +51,7 @@ export async function airtable(bench: Bench): Promise<void> {
         for (const id of [...largest.records.keys()].slice(0, 50)) base.update(largest, id, { 'Fat (%)': 1 });
         await measure('edited');
         refusals += server.calls.filter(({ status }) => status === 429).length;
+        closest.push(Math.min(...server.calls.slice(PER_SECOND).map(({ at }, index) => at - server.calls[index]!.at)));
       });
     });
   }
@@ -71,4 +75,5 @@ export async function airtable(bench: Bench): Promise<void> {
   console.log(
     `  Records a second: Cupel ${rate(median(runs.first))}, serial ${rate(serial)}. Answers of 429: ${refusals}.`,
   );
+  console.log(`  The closest six calls of each round, which must span 1000 ms: ${closest.map(Math.round).join(', ')}.`);
 }

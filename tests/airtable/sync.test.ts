@@ -310,7 +310,7 @@ describe('calls', () => {
     await sync();
   });
 
-  it('counts a second from when a call really left', async () => {
+  it('counts a second from when a call really left, and 20 ms more in case it arrived late', async () => {
     const { spec } = await airtable(cupel);
     const limiter = new Limiter(cupel.service.database.pool, {
       ...spec,
@@ -329,7 +329,7 @@ describe('calls', () => {
       },
     );
     await limiter.turn(signal);
-    expect(performance.now()).toBeGreaterThan(leftAt + 1000);
+    expect(performance.now()).toBeGreaterThan(leftAt + 1020);
   });
 
   it('shares one pace among all who call a base', async () => {

@@ -7,7 +7,7 @@ import { count } from '../../platform/wording.ts';
 import { type AirtableSource, DEFAULTS } from './settings.ts';
 
 /** Calls do not arrive as evenly as they leave, and one too many in a second costs as much as a whole sync. */
-const MARGIN = 1.0125;
+const MARGIN = 1.03;
 /** A turn that is taken this little late does not put off the next, or timers' delays would add up. */
 const SLACK_MS = 3;
 const SLOWDOWN = 1.25;
