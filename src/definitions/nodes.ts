@@ -49,6 +49,11 @@ export interface ModelNode extends NodeBase {
 /** A table or view that Cupel builds. */
 export type GraphNode = TableNode | ModelNode;
 
+/** A key settles repeats by itself. Dropping them sooner would lose the newest row when it equals an older one. */
+export function isDistinct(node: TableNode): boolean {
+  return node.spec.distinct === true && node.key.length === 0;
+}
+
 export function isView(node: GraphNode): boolean {
   return node.layer === 'gold' && node.spec.materialize === 'view';
 }

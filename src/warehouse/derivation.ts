@@ -1,4 +1,4 @@
-import type { GraphNode, ModelNode, TableNode } from '../definitions/nodes.ts';
+import { type GraphNode, isDistinct, type ModelNode, type TableNode } from '../definitions/nodes.ts';
 import type { Rule } from '../definitions/rules.ts';
 import { unique } from '../platform/collections.ts';
 import { type Queryable, select } from '../platform/connection.ts';
@@ -24,7 +24,7 @@ export function tableDerivation(node: TableNode, columns: SilverColumn[]): Table
     })),
     latest_by: node.spec.latest_by,
     deleted_by: [...loads].flatMap((load) => load.columns).find(({ name }) => name === DELETED.name)?.name,
-    distinct: node.spec.distinct === true,
+    distinct: isDistinct(node),
     rules: rulesThatTouchRows(node),
   };
 }

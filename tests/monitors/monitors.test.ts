@@ -46,6 +46,21 @@ describe('the outlier monitor', () => {
     expect(await raised(cupel)).toEqual(['anomaly.found']);
   });
 
+  it('finds an absurd value after many cells that hold none', async () => {
+    const after = (cell, amount) =>
+      csv('k,n', 300, (id) => `x${id},${id <= amount ? cell : id === 290 ? 99_999_999 : id}`);
+    const cupel = await shop(
+      { 'dashes.csv': after('-', 100), 'errors.csv': after('#DIV/0!', 100), 'strays.csv': after('12 or so', 30) },
+      `tables:
+        errors: { from: shop.errors, gates: { max_rejected: 50% } }
+        strays: { from: shop.strays, gates: { max_rejected: 50% }, columns: { n: { type: integer } } }`,
+    );
+    await cupel.succeeds();
+    expect(await warnings(cupel, 'file, value')).toEqual(
+      ['errors', 'dashes', 'strays'].map((name) => [`${name}.csv`, '99999999']),
+    );
+  });
+
   it('reads numbers however they are spelled, and leaves alone what it cannot or should not judge', async () => {
     const column = (usual, odd) => csv('k;n', 40, (id) => `x${id};${id === 5 ? odd : usual(id)}`);
     const cupel = await shop(

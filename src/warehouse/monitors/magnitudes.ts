@@ -1,12 +1,14 @@
 import { sum } from '../../platform/collections.ts';
+import { ERROR_MARKER, NULL_MARKER } from '../values/formats.ts';
 
 /** How many of a column's numbers, zeros aside, have each step of size: step 0 is from 1, 1 from 3, 2 from 10, and so on. */
 export type Magnitudes = Record<number, number>;
 
 /** Beyond 1e±60, sizes are not told apart. */
 const LAST_STEP = 120;
-/** A column of codes is given up after so many more of them than numbers, in each batch. */
-const PATIENCE = 16;
+/** A column of codes is given up after so many more of them than numbers, in each batch. A few strays are fewer. */
+const PATIENCE = 32;
+const MARKER = new RegExp(`^(?:${NULL_MARKER}|${ERROR_MARKER})$`);
 const [MINUS, POINT, ZERO, THREE, NINE] = [0x2d, 0x2e, 0x30, 0x33, 0x39];
 /** Set in any of four letters, and in no digit, sign or point. */
 const LETTER_BITS = 0x40_40_40_40;
@@ -47,8 +49,9 @@ export function countMagnitudes(magnitudes: Magnitudes, rows: Buffer, view: Data
       if (lead === to) continue;
       step = 2 * (lead < at ? at - lead - 1 : at - lead) + Number(rows[lead]! >= THREE);
     } else {
-      const size = Math.abs(Number(rows.toString('latin1', from, to)));
-      if (Number.isNaN(size)) patience--;
+      const text = rows.toString('utf8', from, to).trim();
+      const size = Math.abs(Number(text));
+      if (Number.isNaN(size) && !MARKER.test(text)) patience--;
       if (!(size > 0)) continue;
       step = stepOf(size);
     }

@@ -1,4 +1,4 @@
-import type { TableNode } from '../../definitions/nodes.ts';
+import { isDistinct, type TableNode } from '../../definitions/nodes.ts';
 import { write } from '../../platform/connection.ts';
 import { columnsOf } from '../../sql/introspect.ts';
 import { columnList, ident, matching, relation } from '../../sql/quote.ts';
@@ -65,7 +65,7 @@ export async function buildDelta(
 /** Whether a row's fate can depend on rows with other keys. */
 function needsEveryRow(node: TableNode): boolean {
   return (
-    node.spec.distinct === true ||
+    isDistinct(node) ||
     node.rules.some((rule) => rule.test === 'unique' || (rule.test === 'reference' && rule.parent === node.id))
   );
 }

@@ -1,4 +1,4 @@
-import type { TableNode } from '../../definitions/nodes.ts';
+import { isDistinct, type TableNode } from '../../definitions/nodes.ts';
 import type { RowRule, Rule } from '../../definitions/rules.ts';
 import { groupBy } from '../../platform/collections.ts';
 import { replaceFirstParts } from '../../sql/analyze.ts';
@@ -40,6 +40,8 @@ export function silverQuery(
   const cast: string[] = [];
   const shaped: string[] = [];
   const castRules: RowRule[] = [];
+  const raws: string[] = [];
+  const failures: string[] = [];
 
   for (const [index, column] of columns.entries()) {
     const name = ident(column.name);
@@ -72,22 +74,25 @@ export function silverQuery(
     const unverified = column.supplies.filter(({ column: cell }) => !isVerified(type, cell));
     if (unverified.length === 0) continue;
     const raw = byLoad(unverified, loadIds, ({ column: cell }) => ident(cell.name));
-    cast.push(`${raw} AS _raw_${index}`);
-    shaped.push(
-      `CASE WHEN ${name} IS NULL AND ${holdsValue(`_raw_${index}`)} THEN _raw_${index} END AS _failed_${index}`,
-    );
+    const place = raws.push(raw);
+    failures.push(`CASE WHEN ${name} IS NULL AND ${holdsValue(`_raw[${place}]`)} THEN _raw[${place}] END`);
     castRules.push({
       test: 'row',
       name: `${column.name}_cast`,
       column: column.name,
       action: 'flag',
-      when: `_failed_${index} IS NOT NULL`,
+      when: `_failed[${place}] IS NOT NULL`,
       raw: rawText(raw),
       isForeseen: unverified.every(({ column: cell }) => cell.type === type),
       complaint: `has a ${column.name} that cannot be read as ${type}`,
     });
   }
 
+  // In arrays, as a query has at most 1,664 outputs.
+  if (raws.length > 0) {
+    cast.push(`ARRAY[${raws.join(', ')}]::text[] AS _raw`);
+    shaped.push(`ARRAY[${failures.join(', ')}] AS _failed`);
+  }
   if (hasChanges(loads)) {
     cast.push(DELETED.name);
     shaped.push(DELETED.name);
@@ -100,7 +105,7 @@ export function silverQuery(
   const values = shaped.map((_column, index) => index + 1).join(', ');
   const all = `${[...shaped, '_load_id', '_line'].join(', ')} FROM (${typed}) ${own}`;
   // Of identical rows, the earliest stays.
-  const rows = node.spec.distinct
+  const rows = isDistinct(node)
     ? `SELECT DISTINCT ON (${values}) ${all} ORDER BY ${values}, _load_id, _line`
     : `SELECT ${all} OFFSET 0`;
 

@@ -1,4 +1,4 @@
-import type { TableNode } from '../../definitions/nodes.ts';
+import { isDistinct, type TableNode } from '../../definitions/nodes.ts';
 import { isForeignKey, type Rule } from '../../definitions/rules.ts';
 import { sum } from '../../platform/collections.ts';
 import { selectOne, type Session, write } from '../../platform/connection.ts';
@@ -110,7 +110,7 @@ async function countRead(session: Session, node: TableNode, loads: Load[], built
      FROM ${relation(bronze)} WHERE ${inLoads(idsOf(loads))}`,
   );
   if (read === landed) {
-    if (built === standing || (built < standing && node.spec.distinct)) return { read, standing };
+    if (built === standing || (built < standing && isDistinct(node))) return { read, standing };
     const message = 'A `using` expression must give one value for each row. To split rows, use a model.';
     throw new CupelError('invalid_definition', `${node.path}.columns: ${message}`);
   }
