@@ -73,6 +73,7 @@ function parquet(rows: Sale[]): Buffer {
 const FORMATS: Record<string, [extension: string, write: (rows: Sale[]) => string | Buffer]> = {
   CSV: ['csv', csv],
   'CSV with 1.234,56 € and 31.01.2026': ['csv', germanCsv],
+  'CSV with NA in its numbers and dates': ['csv', (rows) => `${csv(rows)}${rows.length},Oslo,NA,NA\n`],
   'CSV in gzip': ['csv.gz', (rows) => gzipSync(csv(rows), { level: 1 })],
   'CSV in zip': ['zip', (rows) => zip({ 'sales.csv': csv(rows) })],
   'JSON Lines': ['jsonl', (rows) => rows.map((row) => JSON.stringify(row)).join('\n')],

@@ -10,6 +10,8 @@ const NO_ROOM = /^(ENOSPC|EDQUOT)$/;
 const POSTGRES_HAS_NO_ROOM = /could not write init file|No space left on device/;
 const DISK_FULL = '53100';
 const MAKE_ROOM = 'Make room on the disk that holds its data and its write-ahead log.';
+const SPLIT_ROW =
+  'A row must fit in 8 kB, of which each filled column takes up to 24 bytes. Split the columns over several files or models.';
 
 /** What Prisma passes on of an error of Postgres's. */
 interface AdapterError {
@@ -41,7 +43,8 @@ export function asCupelError(error: unknown): CupelError {
     return new CupelError('database_unavailable', text, options);
   }
   if (!(error instanceof pg.DatabaseError)) return new CupelError('internal', message, options);
-  const text = [`${message}.`, error.detail, error.hint].filter(Boolean).join(' ');
+  const hint = message.startsWith('row is too big') ? SPLIT_ROW : error.hint;
+  const text = [`${message}.`, error.detail, hint].filter(Boolean).join(' ');
   return new CupelError(LOST_A_RACE.test(code) ? 'table_busy' : 'sql_error', text, options);
 }
 

@@ -1,6 +1,11 @@
 import { describe, expect, it } from 'vitest';
+import { castOf } from '../../src/warehouse/values/cast.ts';
+import { decideColumn } from '../../src/warehouse/values/decide.ts';
 import { FORMATS } from '../../src/warehouse/values/formats.ts';
+import { emptyProfile, observe } from '../../src/warehouse/values/profile.ts';
+import { seeded } from '../airtable/stand-in/base.ts';
 import { fromColumns, read, sharedSources } from '../support/files.ts';
+import { sandbox } from '../support/sandbox.ts';
 
 const source = sharedSources();
 const TIMESTAMP = 'timestamp without time zone';
@@ -56,16 +61,53 @@ const columnsOf = (extra: string[]) =>
   Object.fromEntries(Object.entries(SPELLINGS).map(([name, [, cells]]) => [name, [...Object.keys(cells), ...extra]]));
 
 describe('values', () => {
-  // A null marker makes a column untidy, so that it is read through the guard instead.
-  it.each([[[]], [[' N/A ']]])('are read as people write them, beside %j', async (extra) => {
-    const files = await source({ 'a.csv': fromColumns(columnsOf(extra)) });
+  // Each takes another cast: a bare one, one that passes over markers, and the guard.
+  it.each([
+    [[], 0],
+    [[' N/A ', '  '], 0],
+    [['#REF!'], 1],
+    [['unknown'], 1],
+  ])('are read as people write them, beside %j', async (extra, flagged) => {
+    const files = await source({ 'a.csv': fromColumns(columnsOf([])) }, {}, { gates: { max_rejected: '100%' } });
+    await files.succeeds();
+    files.write({ 'a.csv': fromColumns(columnsOf(extra)) });
     await files.succeeds();
     const types = await files.types();
     for (const [name, [type, cells]] of Object.entries(SPELLINGS)) {
       const values = await files.rows(`SELECT ${name} FROM silver.@_a WHERE ${name} IS NOT NULL ORDER BY _line`);
       expect([types[name], values.flat()], name).toEqual([type, Object.values(cells)]);
     }
-    expect(await files.rows(`SELECT * FROM silver.@_a WHERE _flags <> '{}'`)).toEqual([]);
+    const flags = await files.rows('SELECT unnest(_flags) FROM silver.@_a');
+    expect(flags).toHaveLength(flagged * Object.values(types).filter((type) => type !== 'text').length);
+  });
+
+  it('are cast past markers and padding exactly as the guard casts them', async () => {
+    const box = await sandbox();
+    const random = seeded(5);
+    const pick = (some: string[]) => some[Math.floor(random() * some.length)];
+    const markers = ['', '-', '—', 'NA', 'nan', '\\N', '#N/A', '#DIV/0!', '#####', '-inf', '0000-00-00 00:00:00'];
+    const pad = () => pick(['', '', ' ', '\t ', '\u00a0']);
+    const plain = [
+      ['0', '-7', '12'],
+      ['0.5', '1e+5', '-.25'],
+      ['2026-01-05', '2024-02-29'],
+      ['true', 'FALSE'],
+    ];
+    for (const cells of [...Object.values(columnsOf([])), ...plain]) {
+      const column = [...cells, ...cells, ...cells]
+        .flatMap((cell) => [cell, pick(markers)])
+        .map((cell) => pad() + cell + pad());
+      const profile = emptyProfile();
+      for (let at = 0; at < column.length; at += 5) observe(profile, ['', ...column.slice(at, at + 5), ''].join('\0'));
+      const { pin, readings } = decideColumn([profile]);
+      const [quick, guarded] = [undefined, { count: 1, first: 'x' }].map((strays) =>
+        castOf('cell', { ...profile, strays, reading: readings[0] }, { type: pin.type, declared: false }),
+      );
+      expect(quick, cells[0]).not.toBe(guarded);
+      const rows = await box.rows(`SELECT (${quick})::text, (${guarded})::text FROM unnest($1::text[]) cell`, [column]);
+      expect(rows.map(([value]) => value)).toEqual(rows.map(([, value]) => value));
+      expect(rows.filter(([value]) => value !== null)).toHaveLength(3 * cells.length);
+    }
   });
 
   it('that fit a format also fit its outline and all that it implies', () => {

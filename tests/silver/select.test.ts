@@ -38,3 +38,9 @@ it('guards the casts of a thousand columns', async () => {
     [null, 7, ['c998_cast']],
   ]);
 });
+
+it('says why a row of many filled columns cannot be stored', async () => {
+  const labels = Array.from({ length: 1000 }, (_cell, index) => `c${index}`);
+  const own = await source({ 'a.csv': `${labels.join()}\n${labels.map(() => '2026-01-01').join()}\n` });
+  expect(await own.fails()).toMatch(/row is too big.*Split the columns/);
+});

@@ -1,5 +1,5 @@
 import { sum } from '../../platform/collections.ts';
-import { ERROR_MARKER, NULL_MARKER } from '../values/formats.ts';
+import { NON_VALUE } from '../values/formats.ts';
 
 /** How many of a column's numbers, zeros aside, have each step of size: step 0 is from 1, 1 from 3, 2 from 10, and so on. */
 export type Magnitudes = Record<number, number>;
@@ -8,7 +8,7 @@ export type Magnitudes = Record<number, number>;
 const LAST_STEP = 120;
 /** A column of codes is given up after so many more of them than numbers, in each batch. A few strays are fewer. */
 const PATIENCE = 32;
-const MARKER = new RegExp(`^(?:${NULL_MARKER}|${ERROR_MARKER})$`);
+const MARKER = new RegExp(`^(?:${NON_VALUE})$`);
 const [MINUS, POINT, ZERO, THREE, NINE] = [0x2d, 0x2e, 0x30, 0x33, 0x39];
 /** Set in any of four letters, and in no digit, sign or point. */
 const LETTER_BITS = 0x40_40_40_40;

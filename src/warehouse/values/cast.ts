@@ -1,8 +1,17 @@
 import { literal } from '../../sql/quote.ts';
 import { AND_MIDNIGHT, DATE, SPELLED_DATE } from './calendar.ts';
-import { FAULTY_MARK, formatNamed, isDateType, isNumberType, NULL_MARKER, PADDING, widensTo } from './formats.ts';
+import {
+  FAULTY_MARK,
+  formatNamed,
+  isDateType,
+  isNumberType,
+  NON_VALUE,
+  NULL_MARKER,
+  PADDING,
+  widensTo,
+} from './formats.ts';
 import { FALSE_WORDS, isNumberNotation, MARKS, rewritten, TRUE_WORDS } from './notations.ts';
-import { DECIMAL, DECLARED_NUMBER, numeral } from './numerals.ts';
+import { DECIMAL, DECLARED_NUMBER, numeral, SHORT_DECIMAL } from './numerals.ts';
 import type { Profile, Reading } from './profile.ts';
 
 const INTEGER_LIMITS: Record<string, string> = {
@@ -34,9 +43,15 @@ export function castOf(cell: string, profile: Profile, target: Target): string {
   const { type } = target;
   const reading = type === 'text' ? {} : (profile.reading ?? {});
   if (isVerified(type, profile)) return `${rewritten(cell, reading.notation, reading.unit)}::${type}`;
-  if (!profile.type) return guardedCast(cell, target, reading);
-  const sound = isVerified(type, { ...profile, untidy: false }) ? `${cell}::${type}` : guardedCast(cell, target, {});
-  return `CASE WHEN left(${cell}, 1) <> '${FAULTY_MARK}' THEN ${sound} END`;
+  const valuesFit = !profile.strays && isVerified(type, { ...profile, untidy: false });
+  if (profile.type) {
+    const sound = valuesFit ? `${cell}::${type}` : guardedCast(cell, target, {});
+    return `CASE WHEN left(${cell}, 1) <> '${FAULTY_MARK}' THEN ${sound} END`;
+  }
+  if (!valuesFit) return guardedCast(cell, target, reading);
+  const text = trimmed(cell);
+  const isMarker = matches(text, NON_VALUE);
+  return `CASE WHEN NOT ${isMarker} THEN ${rewritten(text, reading.notation, reading.unit)}::${type} END`;
 }
 
 /** SQL for a cell's text as its source gave it. */
@@ -54,7 +69,7 @@ function guardedCast(cell: string, target: Target, reading: Reading): string {
     const date = isNumberNotation(notation) || notation === 'yes/no' ? text : `(${rewritten(text, notation)})`;
     const pattern =
       type === 'date' ? `(?:${DATE}|${SPELLED_DATE})(?:${AND_MIDNIGHT})?` : formatNamed(`spelled_${type}`).pattern;
-    return `CASE WHEN ${matches(date, pattern)} THEN ${date}::${type} END`;
+    return `CASE WHEN ${matches(date, formatNamed(type).pattern, pattern)} THEN ${date}::${type} END`;
   }
   switch (type) {
     case 'boolean': {
@@ -74,13 +89,15 @@ function guardedCast(cell: string, target: Target, reading: Reading): string {
 }
 
 function guardedNumber(text: string, { type, declared }: Target, { notation, unit = '' }: Reading): string {
-  const branch = (pattern: string, plain: string): string =>
-    `WHEN ${matches(text, pattern)} THEN CASE WHEN ${holdsExactly(type, `${plain}::numeric`)} THEN ${plain}::numeric::${type} END`;
+  const branch = (patterns: string[], plain: string): string =>
+    `WHEN ${matches(text, ...patterns)} THEN CASE WHEN ${holdsExactly(type, `${plain}::numeric`)} THEN ${plain}::numeric::${type} END`;
   const styled = isNumberNotation(notation) ? notation : undefined;
   const branches = [
-    ...(styled === '1.234,56' || unit === '%' ? [] : [branch(declared ? DECLARED_NUMBER : DECIMAL, text)]),
+    ...(styled === '1.234,56' || unit === '%'
+      ? []
+      : [branch([SHORT_DECIMAL, declared ? DECLARED_NUMBER : DECIMAL], text)]),
     ...(styled
-      ? [branch(numeral({ mark: MARKS[styled], unit, lenient: declared }), rewritten(text, styled, unit))]
+      ? [branch([numeral({ mark: MARKS[styled], unit, lenient: declared })], rewritten(text, styled, unit))]
       : []),
   ];
   return branches.length > 0 ? `CASE ${branches.join(' ')} END` : 'NULL';
@@ -102,6 +119,7 @@ function trimmed(cell: string): string {
   return `btrim(${cell}, ${literal(PADDING)})`;
 }
 
-function matches(text: string, pattern: string): string {
-  return `(${text} ~ ${literal(`^(?:${pattern})$`)})`;
+/** Postgres pays for a pattern's whole size at every cell, so a short one for the usual spelling should come first. */
+function matches(text: string, ...patterns: string[]): string {
+  return `(${patterns.map((pattern) => `${text} ~ ${literal(`^(?:${pattern})$`)}`).join(' OR ')})`;
 }

@@ -99,8 +99,10 @@ export function patternOf(name: string): string {
 export const NULL_MARKER = '|-|--|–|—|NA|N/A|n/a|N\\.A\\.|n\\.a\\.|#N/A|<NA>|NULL|null|Null|None|NaN|nan|NaT|\\\\N';
 
 /** No value, but no sign that its column holds anything else: a zero date, or a failed formula. It fails its cast. */
-export const ERROR_MARKER =
+const ERROR_MARKER =
   '0000-00-00(?:[ T]00:00:00)?|#(?:DIV/0|VALUE|REF|NUM|NULL|SPILL|CALC)!|#NAME\\?|#{4,}|-?(?:Infinity|inf|Inf)';
+
+export const NON_VALUE = `${NULL_MARKER}|${ERROR_MARKER}`;
 
 /** What is trimmed from a cell before it is read as a value. */
 export const PADDING = ' \t\u00a0';

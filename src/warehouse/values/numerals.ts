@@ -4,6 +4,9 @@
 export const DECIMAL =
   '-?(?:0|[1-9][0-9]{0,249})(?:\\.[0-9]{1,250}(?:[eE][+-]?[0-9]{1,3})?|[eE][+-][0-9]{1,3})?|-?\\.[0-9]{1,250}';
 
+/** The usual `DECIMAL`. */
+export const SHORT_DECIMAL = '-?(?:0|[1-9][0-9]{0,17})(?:\\.[0-9]{1,18})?';
+
 /** What may be read as a number once the user has declared the column to be one. */
 export const DECLARED_NUMBER = '[+-]?(?:[0-9]{1,250}(?:\\.[0-9]{0,250})?|\\.[0-9]{1,250})(?:[eE][+-]?[0-9]{1,3})?';
 

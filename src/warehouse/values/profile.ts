@@ -1,5 +1,5 @@
 import type { Magnitudes } from '../monitors/magnitudes.ts';
-import { ERROR_MARKER, FAULTY_MARK, type Format, formatNamed, FORMATS, NULL_MARKER, PADDING } from './formats.ts';
+import { FAULTY_MARK, type Format, formatNamed, FORMATS, NON_VALUE, PADDING } from './formats.ts';
 import { type Notation, RIVALS } from './notations.ts';
 import { UNIT } from './numerals.ts';
 
@@ -47,7 +47,7 @@ const LONGEST_VALUE = 600;
 // Cells are tested thousands at a time, joined by NULs, which no cell contains. Each of these finds a cell that
 // does not fit: one native scan per batch is several times faster than a test per cell.
 const MISFIT = new Map(FORMATS.map((format) => [format.name, misfitTest(format)]));
-const NON_VALUE = new RegExp(`\0(?:${NULL_MARKER}|${ERROR_MARKER})(?=\0)`, 'g');
+const MARKERS = new RegExp(`\0(?:${NON_VALUE})(?=\0)`, 'g');
 const PADDED = new RegExp(`\0[${PADDING}]+|(?<![${PADDING}])[${PADDING}]+\0`, 'g');
 const PUNCTUATED = /[0-9](?:[-/.,]| [A-Za-z])/;
 const UNITS = new RegExp(UNIT, 'g');
@@ -88,7 +88,7 @@ export function observe(profile: Profile, cells: string): void {
     profile.markers = (profile.markers ?? 0) + 1;
     return '';
   };
-  let values = cells.replace(PADDED, '\0').replace(PADDED, '\0').replace(NON_VALUE, dropMarker);
+  let values = cells.replace(PADDED, '\0').replace(PADDED, '\0').replace(MARKERS, dropMarker);
   profile.untidy ||= values.length < cells.length;
   if (values.length <= 1) return;
   let fits = fitting(profile.fits, values);
