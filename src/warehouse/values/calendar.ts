@@ -51,6 +51,8 @@ export const SPELLED_DATE = [
   everyDay(numbered, (d, m, y) => `${y}(?:-${m}-|/${m}/|\\.${m}\\.)${d}`),
   `(?:${WEEKDAY},? )?(?:${everyDay(named, (d, m, y) => `(?:${d}(?: ${m},? |-${m}-)|${m} ${d},? )${y}`)})`,
 ].join('|');
+/** Most days, as a date with its year first has them. */
+export const USUAL_DAY = `${YEAR}-(?:0?[1-9]|1[0-2])-(?:${DAYS[0]![0]})`;
 export const DAY_FIRST = everyDay(numbered, (d, m, y) => `${d}[-/.]${m}[-/.]${y}`);
 export const MONTH_FIRST = everyDay(numbered, (d, m, y) => `${m}[-/.]${d}[-/.]${y}`);
 

@@ -1,5 +1,5 @@
 import { literal } from '../../sql/quote.ts';
-import { AND_MIDNIGHT, DATE, SPELLED_DATE } from './calendar.ts';
+import { AND_MIDNIGHT, DATE, OFFSET, SPELLED_DATE, TIME, USUAL_DAY } from './calendar.ts';
 import {
   FAULTY_MARK,
   formatNamed,
@@ -11,12 +11,17 @@ import {
   widensTo,
 } from './formats.ts';
 import { FALSE_WORDS, isNumberNotation, MARKS, rewritten, TRUE_WORDS } from './notations.ts';
-import { DECIMAL, DECLARED_NUMBER, numeral, SHORT_DECIMAL } from './numerals.ts';
+import { DECIMAL, DECLARED_NUMBER, numeral, SHORT_DECIMAL, SHORT_DECLARED } from './numerals.ts';
 import type { Profile, Reading } from './profile.ts';
 
 const INTEGER_LIMITS: Record<string, string> = {
   integer: '-2147483648 AND 2147483647',
   bigint: '-9223372036854775808 AND 9223372036854775807',
+};
+const USUAL_TIMES: Record<string, string> = {
+  date: '(?: 00:00:00)?',
+  timestamp: `(?: ${TIME})?`,
+  timestamptz: ` ${TIME}${OFFSET}`,
 };
 const UUID = '[0-9a-fA-F]{8}(?:-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}';
 
@@ -69,7 +74,7 @@ function guardedCast(cell: string, target: Target, reading: Reading): string {
     const date = isNumberNotation(notation) || notation === 'yes/no' ? text : `(${rewritten(text, notation)})`;
     const pattern =
       type === 'date' ? `(?:${DATE}|${SPELLED_DATE})(?:${AND_MIDNIGHT})?` : formatNamed(`spelled_${type}`).pattern;
-    return `CASE WHEN ${matches(date, formatNamed(type).pattern, pattern)} THEN ${date}::${type} END`;
+    return `CASE WHEN ${matches(date, USUAL_DAY + USUAL_TIMES[type], formatNamed(type).pattern, pattern)} THEN ${date}::${type} END`;
   }
   switch (type) {
     case 'boolean': {
@@ -95,7 +100,7 @@ function guardedNumber(text: string, { type, declared }: Target, { notation, uni
   const branches = [
     ...(styled === '1.234,56' || unit === '%'
       ? []
-      : [branch([SHORT_DECIMAL, declared ? DECLARED_NUMBER : DECIMAL], text)]),
+      : [branch(declared ? [SHORT_DECLARED, DECLARED_NUMBER] : [SHORT_DECIMAL, DECIMAL], text)]),
     ...(styled
       ? [branch([numeral({ mark: MARKS[styled], unit, lenient: declared })], rewritten(text, styled, unit))]
       : []),

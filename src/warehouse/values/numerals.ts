@@ -4,11 +4,12 @@
 export const DECIMAL =
   '-?(?:0|[1-9][0-9]{0,249})(?:\\.[0-9]{1,250}(?:[eE][+-]?[0-9]{1,3})?|[eE][+-][0-9]{1,3})?|-?\\.[0-9]{1,250}';
 
-/** The usual `DECIMAL`. */
-export const SHORT_DECIMAL = '-?(?:0|[1-9][0-9]{0,17})(?:\\.[0-9]{1,18})?';
-
 /** What may be read as a number once the user has declared the column to be one. */
 export const DECLARED_NUMBER = '[+-]?(?:[0-9]{1,250}(?:\\.[0-9]{0,250})?|\\.[0-9]{1,250})(?:[eE][+-]?[0-9]{1,3})?';
+
+/** The usual ones of each. */
+export const SHORT_DECIMAL = '-?(?:0|[1-9][0-9]{0,17})(?:\\.[0-9]{1,18})?';
+export const SHORT_DECLARED = '-?[0-9]{1,18}(?:\\.[0-9]{1,18})?';
 
 /** How a spreadsheet writes an integer of 12 to 30 digits, of which it keeps six at most. */
 export const ROUNDED_ID = '^[1-9](?:[.,][0-9]{1,5})?[eE]\\+(?:1[1-9]|2[0-9])$';
