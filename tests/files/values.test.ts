@@ -61,15 +61,18 @@ const columnsOf = (extra: string[]) =>
   Object.fromEntries(Object.entries(SPELLINGS).map(([name, [, cells]]) => [name, [...Object.keys(cells), ...extra]]));
 
 describe('values', () => {
-  // Each takes another cast: a bare one, one that passes over markers, and the guard.
+  // These take a bare cast, one that passes over markers, and the guard.
   it.each([
-    [[], 0],
-    [[' N/A ', '  '], 0],
-    [['#REF!'], 1],
-    [['unknown'], 1],
-  ])('are read as people write them, beside %j', async (extra, flagged) => {
-    const files = await source({ 'a.csv': fromColumns(columnsOf([])) }, {}, { gates: { max_rejected: '100%' } });
-    await files.succeeds();
+    { extra: [], flagged: 0 },
+    { extra: [' N/A '], flagged: 0 },
+    { extra: [' N/A ', '  '], flagged: 0 },
+    { extra: ['#REF!'], flagged: 1 },
+    // A stray would make a new column text.
+    { extra: ['unknown'], flagged: 1, isPinned: true },
+  ])('are read as people write them, beside $extra', async ({ extra, flagged, isPinned }) => {
+    const table = flagged ? { gates: { max_rejected: '100%' } } : undefined;
+    const files = await source({ 'a.csv': fromColumns(columnsOf([])) }, {}, table);
+    if (isPinned) await files.succeeds();
     files.write({ 'a.csv': fromColumns(columnsOf(extra)) });
     await files.succeeds();
     const types = await files.types();
