@@ -6,7 +6,7 @@ export type Magnitudes = Record<number, number>;
 
 /** Beyond 1e±60, sizes are not told apart. */
 const LAST_STEP = 120;
-/** A column of codes is given up after so many more of them than numbers, in each batch. A few strays are fewer. */
+/** A column of codes is given up after so many more of them than numbers, in each batch. It exceeds a profile's strays. */
 const PATIENCE = 32;
 const MARKER = new RegExp(`^(?:${NON_VALUE})$`);
 const [MINUS, POINT, ZERO, THREE, NINE] = [0x2d, 0x2e, 0x30, 0x33, 0x39];

@@ -20,9 +20,10 @@ const MONTHS = 'January February March April May June July August September Octo
 const WEEKDAY = '(?:Mon(?:day)?|Tue(?:sday)?|Wed(?:nesday)?|Thu(?:rsday)?|Fri(?:day)?|Sat(?:urday)?|Sun(?:day)?)';
 const EVERY_MONTH = MONTHS.map((_name, index) => index + 1);
 const YEAR = '[1-9][0-9]{3}';
+const DAY_OF_ANY_MONTH = '0?[1-9]|1[0-9]|2[0-8]';
 
 const DAYS: [day: string, months: number[], year: string][] = [
-  ['0?[1-9]|1[0-9]|2[0-8]', EVERY_MONTH, YEAR],
+  [DAY_OF_ANY_MONTH, EVERY_MONTH, YEAR],
   ['29|30', EVERY_MONTH.filter((month) => month !== 2), YEAR],
   ['31', [1, 3, 5, 7, 8, 10, 12], YEAR],
   ['29', [2], `(?!0)(?:${LEAP_YEAR})`],
@@ -52,7 +53,7 @@ export const SPELLED_DATE = [
   `(?:${WEEKDAY},? )?(?:${everyDay(named, (d, m, y) => `(?:${d}(?: ${m},? |-${m}-)|${m} ${d},? )${y}`)})`,
 ].join('|');
 /** Most days, as a date with its year first has them. */
-export const USUAL_DAY = `${YEAR}-(?:0?[1-9]|1[0-2])-(?:${DAYS[0]![0]})`;
+export const USUAL_DAY = `${YEAR}-(?:0?[1-9]|1[0-2])-(?:${DAY_OF_ANY_MONTH})`;
 export const DAY_FIRST = everyDay(numbered, (d, m, y) => `${d}[-/.]${m}[-/.]${y}`);
 export const MONTH_FIRST = everyDay(numbered, (d, m, y) => `${m}[-/.]${d}[-/.]${y}`);
 

@@ -8,6 +8,7 @@ import {
   NON_VALUE,
   NULL_MARKER,
   PADDING,
+  patternOf,
   widensTo,
 } from './formats.ts';
 import { FALSE_WORDS, isNumberNotation, MARKS, rewritten, TRUE_WORDS } from './notations.ts';
@@ -31,7 +32,7 @@ export interface Target {
   declared: boolean;
 }
 
-/** Whether landing has already shown that an unguarded cast of every cell is exact. A guard costs ten times as much. */
+/** Whether landing has already shown that an unguarded cast of every cell is exact. A guard costs several times as much. */
 export function isVerified(
   type: string,
   { fits, untidy, type: vouched, units = [''], reading = {} }: Profile,
@@ -47,7 +48,8 @@ export function isVerified(
 export function castOf(cell: string, profile: Profile, target: Target): string {
   const { type } = target;
   const reading = type === 'text' ? {} : (profile.reading ?? {});
-  if (isVerified(type, profile)) return `${rewritten(cell, reading.notation, reading.unit)}::${type}`;
+  const bare = (text: string): string => `${rewritten(text, reading.notation, reading.unit)}::${type}`;
+  if (isVerified(type, profile)) return bare(cell);
   const valuesFit = !profile.strays && isVerified(type, { ...profile, untidy: false });
   if (profile.type) {
     const sound = valuesFit ? `${cell}::${type}` : guardedCast(cell, target, {});
@@ -55,8 +57,7 @@ export function castOf(cell: string, profile: Profile, target: Target): string {
   }
   if (!valuesFit) return guardedCast(cell, target, reading);
   const text = trimmed(cell);
-  const isMarker = matches(text, NON_VALUE);
-  return `CASE WHEN NOT ${isMarker} THEN ${rewritten(text, reading.notation, reading.unit)}::${type} END`;
+  return `CASE WHEN NOT ${matches(text, NON_VALUE)} THEN ${bare(text)} END`;
 }
 
 /** SQL for a cell's text as its source gave it. */
@@ -72,9 +73,8 @@ function guardedCast(cell: string, target: Target, reading: Reading): string {
   if (isDateType(type)) {
     const { notation } = reading;
     const date = isNumberNotation(notation) || notation === 'yes/no' ? text : `(${rewritten(text, notation)})`;
-    const pattern =
-      type === 'date' ? `(?:${DATE}|${SPELLED_DATE})(?:${AND_MIDNIGHT})?` : formatNamed(`spelled_${type}`).pattern;
-    return `CASE WHEN ${matches(date, USUAL_DAY + USUAL_TIMES[type], formatNamed(type).pattern, pattern)} THEN ${date}::${type} END`;
+    const pattern = type === 'date' ? `(?:${DATE}|${SPELLED_DATE})(?:${AND_MIDNIGHT})?` : patternOf(`spelled_${type}`);
+    return `CASE WHEN ${matches(date, USUAL_DAY + USUAL_TIMES[type], patternOf(type), pattern)} THEN ${date}::${type} END`;
   }
   switch (type) {
     case 'boolean': {
@@ -84,7 +84,7 @@ function guardedCast(cell: string, target: Target, reading: Reading): string {
     }
     case 'time':
     case 'uuid':
-      return `CASE WHEN ${matches(text, type === 'uuid' ? UUID : formatNamed(type).pattern)} THEN ${text}::${type} END`;
+      return `CASE WHEN ${matches(text, type === 'uuid' ? UUID : patternOf(type))} THEN ${text}::${type} END`;
     case 'jsonb':
       return `cupel.jsonb_or_null(${cell})`;
     default:
