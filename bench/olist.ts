@@ -13,11 +13,13 @@ export async function olist(bench: Bench): Promise<void> {
   const paymentsFile = path.join(data, 'olist_order_payments_dataset.csv');
   const payments = readFileSync(paymentsFile, 'utf8');
   /** Each version differs from the one before in 1% of the rows. */
-  const version = (number: number): string => payments
-    .split('\n')
-    .map((line, index) =>
-      index % 100 === 50 ? line.replace(/[\d.]+$/, (value) => (Number(value) + number).toFixed(2)) : line,
-    ).join('\n');
+  const version = (number: number): string =>
+    payments
+      .split('\n')
+      .map((line, index) =>
+        index % 100 === 50 ? line.replace(/[\d.]+$/, (value) => (Number(value) + number).toFixed(2)) : line,
+      )
+      .join('\n');
   const laps = new Laps();
   const memory: number[] = [];
 
