@@ -9,6 +9,8 @@ export const LIMITS = {
   uploadBytes: 2048 * MEGABYTE,
   eventRequestBytes: 8 * MEGABYTE,
   eventBytes: MEGABYTE,
+  /** For each source, so that one which no run reads cannot fill the disk. */
+  waitingEventBytes: 2048 * MEGABYTE,
   /** Well below `columns`, so that one event cannot use up those of its stream. */
   eventFields: 250,
   unpackedBytes: 51_200 * MEGABYTE,

@@ -13,7 +13,7 @@ import type { Ledgers } from './ledger/table.ts';
 import { rateLimits } from './rate-limits.ts';
 import { isSynced } from './records/changes.ts';
 import { mayGoOn } from './records/extract.ts';
-import { renewals } from './renewals.ts';
+import { keepRenewalOf, renewals } from './renewals.ts';
 
 /** A source as its kind is given it, unable to change the remote side. Without `ledgers`, no stream counts as synced. */
 export async function openSource(
@@ -72,6 +72,7 @@ export async function prepareCleanUp(
   database: Database,
   definition: Definition<SourceSpec>,
 ): Promise<() => Promise<void>> {
+  await keepRenewalOf(database, definition.spec);
   const source = await openSource(database, definition);
   const kind = kindOf(source.spec);
   const where = { source: source.name };

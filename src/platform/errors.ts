@@ -42,6 +42,7 @@ export const ERROR_STATUS = {
   database_unavailable: 503,
   disk_full: 503,
   readers_busy: 503,
+  backlog_full: 503,
   query_timeout: 504,
 } as const;
 

@@ -174,3 +174,6 @@ export async function transaction<Result>(session: Session, body: () => Promise<
     if (!isNested) inTransaction.delete(session);
   }
 }
+
+/** A call that makes its transaction's commit wait for the disk, whatever the server's default is. */
+export const DURABLE_COMMIT: Sql = sql`set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), true)`;

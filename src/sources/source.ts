@@ -31,6 +31,8 @@ export interface SourceKind<Spec extends SourceSpec = SourceSpec, Cursor = unkno
   isOneStream?(spec: Spec): boolean;
   /** Picks credentials that the schema cannot mark, such as a header's value, by their path in the spec. */
   isCredential?: CredentialTest;
+  /** The setting that it gives to `Source.renew`. What has replaced it is kept for as long as a source has it. */
+  renewable?(spec: Spec): string | undefined;
 }
 
 /** One source, for one read. Its `spec` has the secrets filled in. */

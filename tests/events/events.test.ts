@@ -1,10 +1,11 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
+import { LIMITS } from '../../src/formats/limits.ts';
 import { applyRetention } from '../../src/runs/upkeep/retention.ts';
 import { stepOf } from '../support/cupel.ts';
 import { KEY } from '../support/process.ts';
 import { productionState } from '../support/production-state.ts';
-import { eventually } from '../support/sandbox.ts';
+import { afterTest, eventually } from '../support/sandbox.ts';
 import { eventStream } from './support.ts';
 
 const NO_NEGATIVES = 'rules: { negative: { when: v < 0, then: block } }';
@@ -69,6 +70,21 @@ describe('a request', () => {
     });
     expect(oversized.json()).toMatchObject({ status: 413, detail: expect.stringContaining('at most 8 MB') });
     expect(await cupel.waiting()).toBe(0);
+  });
+
+  it('is refused while too many events of its source wait, and taken again after a run', async () => {
+    const { waitingEventBytes } = LIMITS;
+    afterTest(() => Object.assign(LIMITS, { waitingEventBytes }));
+    LIMITS.waitingEventBytes = 25_000;
+    const cupel = await eventStream();
+    await cupel.apply('sources: { other: { kind: upload } }', 'other');
+    const event = { v: 1, text: 'x'.repeat(10_000) };
+    for (let sent = 0; sent < 3; sent++) await cupel.send(event);
+    expect(await cupel.post(event, keyed('late'))).toMatchObject({ status: 503, code: 'backlog_full' });
+    expect(await cupel.waiting()).toBe(3);
+    expect(await cupel.post(event, { path: 'other/events/t' })).toMatchObject({ status: 202 });
+    await cupel.succeeds();
+    await expect.poll(() => cupel.post(event, keyed('late')), { timeout: 10_000 }).toMatchObject({ repeated: false });
   });
 
   it('counts once for each Idempotency-Key, until the key expires', async () => {

@@ -35,7 +35,7 @@ export async function gatherEvents(request: IngestRequest, loads: SourceLoads): 
 
 async function gather(job: Job, stream: StreamRef, backlog: Backlog, onProgress: OnProgress): Promise<StepResult> {
   const { database, store, session, loads } = job;
-  const taken: string[][] = [];
+  const taken: string[] = [];
   const read = await backlogReader(database, backlog, taken);
   // Equal events are still two events, so a load is known by its requests and not by its rows.
   const identify = (): Identity => {
@@ -46,7 +46,7 @@ async function gather(job: Job, stream: StreamRef, backlog: Backlog, onProgress:
   const landed = await land(job, session, { stream, file, settings: '', events: true, read, identify, onProgress });
   await loads.record(session, (name) => (name === stream.name ? { type: 'gather', id: landed.id } : undefined));
   await store.permanently(async () => {
-    for (const ids of taken) await deleteRequests(session, backlog, ids);
+    for (const ids of taken) await deleteRequests(session, backlog, ids.split(','));
   });
   const rows = { read: landed.read, out: landed.loaded, quarantined: landed.quarantined };
   return { rows, method: 'incremental', reason: 'It takes the events that arrived since the last run.' };

@@ -6,10 +6,11 @@ import { memoized, unique } from '../../platform/collections.ts';
 import { CupelError } from '../../platform/errors.ts';
 import { sha256 } from '../../platform/hash.ts';
 import { suggestion } from '../../platform/wording.ts';
-import { select } from '../../postgres/connection.ts';
+import { DURABLE_COMMIT, select } from '../../postgres/connection.ts';
 import type { Database } from '../../postgres/database.ts';
 import { kindOf, UPLOAD_KINDS } from '../../sources/registry.ts';
 import { sql } from '../../sql/sql.ts';
+import { WaitingRoom } from './room.ts';
 
 export interface Address {
   source: string;
@@ -33,6 +34,7 @@ interface Waiting extends Post {
 }
 
 const writerOf = memoized((database: Database): Writer => new Writer(database));
+const roomOf = memoized((database: Database): WaitingRoom => new WaitingRoom(database.pool));
 
 /** Resolves once all the events of `body` are committed. If it throws for the request's own fault, none is stored. */
 export async function receiveEvents(
@@ -42,6 +44,7 @@ export async function receiveEvents(
 ): Promise<{ accepted: number; repeated: boolean }> {
   const lines = await splitEvents(body);
   const records = lines.join('\n');
+  await roomOf(database).admit(address.source, body.length);
   const post = { ...address, records, amount: lines.length, digest: address.key && sha256(records) };
   const result = await writerOf(database).write(post);
   if (result === 'unknown') throw await whyUnknown(database, address);
@@ -101,7 +104,7 @@ class Writer {
 
 /**
  * The lock on the definitions keeps events from being stored after their source is removed. Keys are claimed in one
- * order, so that two processes cannot deadlock. The commit waits for the disk whatever the server's default is.
+ * order, so that two processes cannot deadlock.
  */
 async function store({ pool }: Database, posts: Post[]): Promise<Result[]> {
   const each = <Field extends keyof Post>(field: Field): Post[Field][] => posts.map((post) => post[field]);
@@ -128,8 +131,7 @@ async function store({ pool }: Database, posts: Post[]): Promise<Result[]> {
          INSERT INTO cupel.events (source, stream, records, amount)
          SELECT source, stream, records, amount FROM judged WHERE result = 'stored' AND amount > 0 ORDER BY n
        )
-       SELECT result FROM judged,
-         set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), true) ORDER BY n`,
+       SELECT result FROM judged, ${DURABLE_COMMIT} ORDER BY n`,
   );
   return rows.map(({ result }) => result);
 }

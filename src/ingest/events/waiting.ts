@@ -30,10 +30,10 @@ export function readBacklogs(on: Queryable, source: string): Promise<Backlog[]> 
 }
 
 /**
- * Reads a backlog in order, and adds to `taken` the ids of each page's requests. Ids do not commit in order, so a
- * request with a lower id may still appear afterwards.
+ * Reads a backlog in order, and adds to `taken` the ids of each page's requests, joined by commas to save memory. Ids
+ * do not commit in order, so a request with a lower id may still appear afterwards.
  */
-export async function backlogReader(database: Database, backlog: Backlog, taken: string[][] = []): Promise<Reader> {
+export async function backlogReader(database: Database, backlog: Backlog, taken: string[] = []): Promise<Reader> {
   const { source, stream, last } = backlog;
   async function* pages(): AsyncGenerator<string[]> {
     for (let after = '0'; after !== last;) {
@@ -47,7 +47,7 @@ export async function backlogReader(database: Database, backlog: Backlog, taken:
       );
       if (requests.length === 0) return;
       after = requests.at(-1)!.id;
-      taken.push(requests.map(({ id }) => id));
+      taken.push(requests.map(({ id }) => id).join());
       yield requests.flatMap(({ records }) => records.split('\n'));
     }
   }

@@ -2,6 +2,7 @@ import { landingLock } from '../../catalog/loads.ts';
 import { publishLock, readPublications } from '../../catalog/publications.ts';
 import { readSnapshot } from '../../catalog/snapshot.ts';
 import { bronzeTable } from '../../definitions/nodes.ts';
+import { expireRenewals } from '../../ingest/renewals.ts';
 import { type BronzeCutoffs, type Expiring, expireLoads, findExpiring } from '../../ingest/retention.ts';
 import { isPreviewRunning } from '../../ingest/stores/scratch.ts';
 import { unique } from '../../platform/collections.ts';
@@ -40,6 +41,7 @@ export async function applyRetention(service: Service, now: Date): Promise<void>
     }
     await expireRecords(session, ago(audit));
     await database.catalog.eventKey.deleteMany({ where: { received_at: { lt: ago(eventKeys) } } });
+    await expireRenewals(database, now);
     await queues.expireJobs();
     await vacuum(session, streams.map(bronzeTable));
     if (isComplete) return;

@@ -36,6 +36,7 @@ export const http: SourceKind<HttpSource, HttpCursor> = {
   },
   validate: async (spec) => (await import('./validate.ts')).checkHttpSource(spec),
   isCredential,
+  renewable: (spec) => spec.auth?.oauth2?.refresh_token,
   readsByInterval: (spec) => streamsOf('', spec).some(isByInterval),
   isOneStream: (spec) => !spec.streams,
 };

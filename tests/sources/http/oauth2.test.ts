@@ -2,6 +2,7 @@ import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { decodeJwt, jwtVerify } from 'jose';
 import { beforeAll, describe, expect, it, vi } from 'vitest';
 import { renewals } from '../../../src/ingest/renewals.ts';
+import { applyRetention } from '../../../src/runs/upkeep/retention.ts';
 import type { OAuth2 } from '../../../src/sources/http/schema.ts';
 import { type Cupel, startCupel } from '../../support/cupel.ts';
 import { startHttp } from '../../support/http-server.ts';
@@ -246,6 +247,32 @@ describe('a refresh token that is replaced at each use', () => {
     state.access = '';
     await succeeds();
     expect(state.spent.size).toBe(2);
+  });
+
+  it('is committed before its access token is used, and deleted a week after its source', async () => {
+    const renewed = async () => (await cupel.rows(`SELECT name FROM cupel.secrets WHERE name LIKE 'renewed%'`)).flat();
+    const others = await renewed();
+    const own = async () => (await renewed()).filter((secret) => !others.includes(secret));
+    const { database } = cupel.service;
+    const stored: boolean[] = [];
+    const { name, state, inspect } = await start((answer) => (asked, response) => {
+      if (asked.url.pathname === '/token') return answer(asked, response);
+      void own().then(async ([secret = '']) => {
+        stored.push(Boolean((await database.vault.find(database.catalog, secret))?.includes(state.refresh)));
+        response.end(JSON.stringify(answer(asked, response)));
+      });
+    });
+    expect([(await inspect('test')).error, stored[0]]).toEqual([undefined, true]);
+
+    const keptAfter = async (days: number) => {
+      await applyRetention(cupel.service, new Date(Date.now() + days * 86_400_000));
+      return (await own()).length;
+    };
+    await cupel.rows(`UPDATE cupel.secrets SET updated_at = now() - interval '1 year'`);
+    expect(await keptAfter(1)).toBe(1);
+    await cupel.apply('{}', name);
+    expect([await keptAfter(6), await keptAfter(8)]).toEqual([1, 0]);
+    expect(await renewed()).toEqual(expect.arrayContaining([others[0]]));
   });
 
   it('is not spent if secrets cannot be stored, and is kept if its transaction is lost', async () => {
