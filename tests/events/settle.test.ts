@@ -125,3 +125,14 @@ it('keeps the order of settled loads that differ, and finds the one on which an 
   await cupel.define({ table: 'key: k, rules: { early: { when: v < 25, then: quarantine } }' });
   expect((await cupel.blocks()).error.message).toContain('max_rejected');
 });
+
+it('keeps the warning about an outlier in a settled load through a full build', async () => {
+  const cupel = await eventStream();
+  await addLoads(cupel, 60, (n) => ({ v: n === 12 ? 30_000 : 10 + n }));
+  const outliers = () => cupel.rows(`SELECT value FROM audit.anomalies WHERE rule = 'outlier'`);
+  await cupel.succeeds();
+  expect(await cupel.value('SELECT settled_with > 0 FROM audit.loads WHERE id = 12')).toBe(true);
+  expect(await outliers()).toEqual([['30000']]);
+  await cupel.succeeds({ full_refresh: true });
+  expect(await outliers()).toEqual([['30000']]);
+});

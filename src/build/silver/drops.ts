@@ -17,7 +17,7 @@ export function readFields(on: Queryable, source: string, stream: string): Promi
   return select<Field>(
     on,
     sql`SELECT name, label FROM audit.loads, jsonb_to_recordset(columns) AS field(name text, label text)
-     WHERE source = ${source} AND stream = ${stream}
+     WHERE source = ${source} AND stream = ${stream} AND settled_with IS NULL
      UNION SELECT name, external FROM cupel.names WHERE scope = ${columnNamespace({ source, name: stream })}`,
   );
 }
