@@ -130,11 +130,22 @@ export function silverNodes(
   const bronzeNames = new Map([...known].map(([id, { table_name }]) => [id, table_name]));
   const drops = dropsOf(declared, declarations, bronzeNames);
   for (const node of implicit) {
-    node.sourceDrops = drops.filter(({ source }) => source === node.stream.source);
+    const own = drops.filter(({ source }) => source === node.stream.source);
+    const { spec } = definitions.source.get(node.stream.source)!;
+    node.sourceDrops = [...own, ...dropsOfParents(spec, node.stream.name, own)];
     const headers = unique(node.sourceDrops.flatMap((drop) => drop.headers)).toSorted();
     if (headers.length === 0) continue;
     node.spec = { ...node.spec, withheld: headers };
     node.definition = fingerprint([node.definition, headers]);
   }
   return { tables: [...declared, ...implicit], notInferred, drops };
+}
+
+/** A child stream has the fields of its parent as `parent.…`, and those of its grandparent as `parent.parent.…`. */
+function dropsOfParents(spec: SourceSpec, child: string, drops: Drop[]): Drop[] {
+  const { parent } = (spec.streams?.[child] ?? {}) as { parent?: string };
+  if (!parent) return [];
+  const above = [...drops.filter(({ stream }) => stream === parent), ...dropsOfParents(spec, parent, drops)];
+  const inChild = (header: string): string[] => [`parent.${header}`, sqlName(`parent.${header}`)];
+  return above.map((drop) => ({ ...drop, headers: drop.headers.flatMap(inChild) }));
 }

@@ -5,7 +5,7 @@ import { ORIGIN_COLUMNS } from '../definitions/service-columns.ts';
 import { columnNames, resolveName } from '../destinations/snowflake/names.ts';
 import type { SnowflakeSpec } from '../destinations/snowflake/settings.ts';
 import type { Shape } from '../plan/published.ts';
-import { groupBy } from '../platform/collections.ts';
+import { groupBy, unique } from '../platform/collections.ts';
 import { type Queryable, select } from '../postgres/connection.ts';
 import type { Catalog } from '../postgres/database.ts';
 import { sql } from '../sql/sql.ts';
@@ -71,10 +71,10 @@ export async function landedDatasets(on: Queryable, loads: number[]): Promise<{ 
   );
   return [...groupBy(rows, ({ table }) => table).values()].map(([whole, ...fields]) => {
     const id = `source.${whole!.source}.${whole!.stream}`;
-    const columns = fields.map(({ name, label, files }) => ({ name: name!, label, files }));
+    const columns = fields.map(({ name, label, files }) => ({ name: name!, label, files: unique(files) }));
     const names = columns.map(({ name }) => name);
     return {
-      source: { id, layer: 'source', columns, files: whole!.files },
+      source: { id, layer: 'source', columns, files: unique(whole!.files) },
       bronze: {
         id: bronzeTable(whole!),
         layer: 'bronze',

@@ -53,10 +53,20 @@ export function isMetadataName(host: string): boolean {
   return /^(metadata(\.google\.internal|\.goog|\.tencentyun\.com)?|instance-data(\..+\.internal)?)\.?$/i.test(host);
 }
 
-/** A proxy looks the host up itself, and may know names that this machine does not. */
-export async function requireAllowedBehindProxy(host: string): Promise<void> {
-  if (isMetadataName(host)) throw refusal(host);
-  await requireAllowedHost(host);
+/**
+ * A proxy looks the host up itself, and may know names that this machine does not. Such a name is allowed only with
+ * TLS: no metadata service has a certificate for it, so no request can reach one.
+ */
+export async function requireAllowedBehindProxy({ hostname, protocol }: URL): Promise<void> {
+  if (isMetadataName(hostname)) throw refusal(hostname);
+  await promisify(guardedLookup)(hostname.replace(/^\[|\]$/g, ''), {}).catch((error: unknown) => {
+    if (error instanceof CupelError) throw error;
+    if (protocol === 'https:') return;
+    throw new CupelError(
+      'address_not_allowed',
+      `This machine cannot resolve ${hostname}, so Cupel cannot tell where the proxy would connect. Use https, or make the name known here.`,
+    );
+  });
 }
 
 function refusal(host: string): CupelError {

@@ -20,6 +20,7 @@ import { remove } from '../../projects/remove.ts';
 import type { Author } from '../../projects/revise.ts';
 import { sectionOf, specSchema } from '../../projects/schemas.ts';
 import type { Service } from '../../runs/service.ts';
+import { throwWithoutDropped } from '../access/dropped.ts';
 import type { App } from '../app.ts';
 import { EXAMPLES, nameParameter, SCRATCH_NAME, withExample } from './examples.ts';
 import { routesOf } from './routes.ts';
@@ -112,7 +113,9 @@ export function definitionRoutes(app: App, service: Service, kind: Kind): void {
 export function testRoute(app: App, { database }: Service, kind: 'source' | 'destination'): void {
   const test = async (name: string): Promise<string> =>
     kind === 'source'
-      ? testSource(database, await findSource(database.catalog, name))
+      ? testSource(database, await findSource(database.catalog, name)).catch((error: unknown) =>
+          throwWithoutDropped(database, error),
+        )
       : testDestination(database, (await findDefinition(database.catalog, kind, name)).spec);
   routesOf(app, sectionOf(kind)).post(`/v1/${sectionOf(kind)}/:name/test`, {
     operationId: `test${capitalized(kind)}`,

@@ -10,7 +10,7 @@ import type { Tokens } from './oauth2.ts';
 import { pacerOf } from './pacer.ts';
 import { bodyOf, type FirstRequest } from './request.ts';
 import type { Endpoint } from './schema.ts';
-import { type Answer, excerpt, jsonIn, type Message, shown, Transport } from './transport.ts';
+import { type Answer, excerpt, excerptOfData, jsonIn, type Message, shown, Transport } from './transport.ts';
 
 const MAX_REDIRECTS = 5;
 const LONGEST_WAIT_MS = 15 * 60_000;
@@ -208,7 +208,7 @@ export function jsonReply({ url, status, headers, body }: Answer): Reply {
     const text = new TextDecoder('utf-8', { fatal: true }).decode(body);
     return { url, headers, plain: JSON.parse(text), exact: parse(text) };
   } catch {
-    const said = `${shown(url)} answered ${status}, but not with sound JSON in UTF-8${excerpt(body)}`;
+    const said = `${shown(url)} answered ${status}, but not with sound JSON in UTF-8${excerptOfData(body)}`;
     if (/csv|tab-separated|ndjson|jsonl|spreadsheet|parquet/.test(headers.get('content-type') ?? ''))
       throw new CupelError('source_refused', `${said} If it is a file, set \`format\`.`);
     // A server that fails while it streams has already said 200.

@@ -1,11 +1,12 @@
 // Where each stream goes on in its next run. A cursor errs on the early side: what is read twice is merged.
 import { millisecondsOf } from '../../definitions/duration.ts';
+import { pickSettings } from '../../formats/settings.ts';
 import { CupelError } from '../../platform/errors.ts';
 import { fingerprint } from '../../platform/hash.ts';
 import { redact } from '../../platform/redact.ts';
 import type { Source } from '../source.ts';
-import { isLater, kindOfValue, momentOf, type ValueKind } from './cursor-values.ts';
-import { familyOf, type StreamNode } from './endpoints.ts';
+import { isLater, kindOfValue, type Moment, momentOf, type ValueKind } from './cursor-values.ts';
+import { familyOf, isLoneFile, type StreamNode } from './endpoints.ts';
 import { cellAt } from './reply.ts';
 import type { Endpoint, HttpSource, Item } from './schema.ts';
 import type { Values } from './templates.ts';
@@ -13,15 +14,23 @@ import type { Values } from './templates.ts';
 /** A change may take a moment to show in an API, and one that shares its second with the cursor may be left out. */
 const SETTLING_MS = 60_000;
 const FURTHEST_ZONE_MS = 14 * 3_600_000;
+const ID = /^_?id$/i;
+
+interface Position {
+  /** Every record up to this value has been read. */
+  from: string;
+  /** The greatest value that was seen, if that is no time. */
+  reached?: string | undefined;
+}
 
 /** By stream. `positions` are by the fingerprint of an item, and hold only under the same `definition`. */
-export type HttpCursor = Record<string, { definition: string; positions: Record<string, string> }>;
+export type HttpCursor = Record<string, { definition: string; positions: Record<string, Position> }>;
 
 /** The cursor of one stream, for one read. Each item of `for_each` has a position of its own. */
 export class StreamCursor {
   readonly next: HttpCursor[string];
   readonly #spec: Endpoint;
-  readonly #stored: Record<string, string>;
+  readonly #stored: Record<string, Position>;
 
   constructor({ cursor, streams, fullRefresh }: Source<HttpSource, HttpCursor>, stream: StreamNode) {
     // Children are read only for the records since the cursor, so a new or changed one needs them all again.
@@ -37,17 +46,17 @@ export class StreamCursor {
   /** In words, unless all is read from the start. */
   get since(): string | undefined {
     const [position] = Object.values(this.#stored);
-    return position && (this.#spec.for_each ? 'the cursor of each item' : position);
+    return position && (this.#spec.for_each ? 'the cursor of each item' : position.from);
   }
 
   valuesFor(item: Item): Values {
-    return cursorValues(this.#spec, this.#stored[keyOf(item)]);
+    return cursorValues(this.#spec, this.#stored[keyOf(item)]?.from);
   }
 
   /** Call it before the item's first request. */
   begin(item: Item): Advance {
-    const from = this.#stored[keyOf(item)];
-    return new Advance(this.#spec, from, (position) => (this.next.positions[keyOf(item)] = position));
+    const earlier = this.#stored[keyOf(item)];
+    return new Advance(this.#spec, earlier, (position) => (this.next.positions[keyOf(item)] = position));
   }
 }
 
@@ -71,7 +80,9 @@ export class Advance {
   readonly #field: string;
   readonly #kind: ValueKind;
   readonly #from: string;
-  readonly #save: (position: string) => void;
+  readonly #reachedBefore: string | undefined;
+  readonly #isOneReply: boolean;
+  readonly #save: (position: Position) => void;
   readonly #startedAt = Date.now();
   #hasRecords = false;
   #hasField = false;
@@ -80,10 +91,13 @@ export class Advance {
   #greatest: string | undefined;
   #greatestOfFirstPage: string | undefined;
 
-  constructor({ cursor }: Endpoint, from: string | undefined, save: (position: string) => void) {
+  constructor(spec: Endpoint, earlier: Position | undefined, save: (position: Position) => void) {
+    const { cursor } = spec;
     this.#field = cursor!.field;
     this.#kind = kindOfValue(String(cursor!.start));
-    this.#from = from ?? String(cursor!.start);
+    this.#from = earlier?.from ?? String(cursor!.start);
+    this.#reachedBefore = earlier?.reached;
+    this.#isOneReply = isLoneFile(spec);
     this.#save = save;
   }
 
@@ -104,17 +118,22 @@ export class Advance {
 
   /** Call it after the last page. `lagMs` is how far the API's clock is behind ours. */
   end(lagMs: number): void {
-    const safe = this.#safePosition(lagMs);
-    this.#save(safe && isLater(this.#kind, safe, this.#from) ? safe : this.#from);
+    const moment = this.#isTime() ? momentOf(this.#greatest!) : undefined;
+    // A record may change just after its page was read, and one on a later page after that. The greatest value then
+    // lies beyond the first change, so the next walk begins earlier.
+    const safe = moment ? [this.#beforeWalk(moment, lagMs)] : this.#valuesPassed();
+    let from = this.#from;
+    for (const value of safe) if (value && isLater(this.#kind, value, from)) from = value;
+    this.#save({ from, reached: moment ? undefined : this.#greatest });
   }
 
-  /**
-   * A record may change just after its page was read, and one on a later page after that. The greatest value would then
-   * lie beyond the first change. So a time is held back to before the walk began, and any other value to the first page.
-   */
-  #safePosition(lagMs: number): string | undefined {
-    const moment = this.#isTime() ? momentOf(this.#greatest!) : undefined;
-    if (!moment) return this.#isAscending ? this.#greatest : this.#greatestOfFirstPage;
+  /** Values that had been given out when the first page was made. Ids never change, so in their order any will do. */
+  #valuesPassed(): (string | undefined)[] {
+    const isWhole = this.#isOneReply || (this.#isAscending && ID.test(this.#field));
+    return [isWhole ? this.#greatest : this.#greatestOfFirstPage, this.#reachedBefore];
+  }
+
+  #beforeWalk(moment: Moment, lagMs: number): string {
     // Without a zone, all that is known is that the greatest time had come by the end of the walk.
     const overshoot = moment.hasZone ? moment.ms - (this.#startedAt - lagMs) : Date.now() - this.#startedAt;
     return moment.minus(overshoot + SETTLING_MS);
@@ -147,9 +166,25 @@ function keyOf(item: Item): string {
 }
 
 /** What decides which records a stream gives. Secrets are masked, so that a new token does not start it over. */
-function essenceOf({ url, path, method, query, headers, body, records, layout, format, cursor }: Endpoint): unknown {
+function essenceOf(spec: Endpoint): unknown {
+  const { url, path, method, query, headers, body, auth, layout, format, cursor } = spec;
+  const paging = { ...spec.paging, max_pages: undefined };
   // The whole url may be a secret, and another host is another API.
   const host = fingerprint(URL.parse(url)?.host);
-  const essence = { host, url, path, method, query, headers, body, records, layout, format, cursor };
+  const essence = {
+    host,
+    url,
+    path,
+    method,
+    query,
+    headers,
+    body,
+    auth,
+    paging,
+    layout,
+    format,
+    cursor,
+    ...pickSettings(spec),
+  };
   return JSON.parse(JSON.stringify(essence, (_key, part: unknown) => (typeof part === 'string' ? redact(part) : part)));
 }

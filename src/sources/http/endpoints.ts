@@ -73,3 +73,7 @@ export function isByCursor(stream: StreamNode): boolean {
 export function isFile({ format = 'json' }: Endpoint): boolean {
   return format !== 'json';
 }
+
+export function isLoneFile(spec: Endpoint): boolean {
+  return isFile(spec) && (spec.paging?.kind ?? 'none') === 'none';
+}

@@ -14,7 +14,7 @@ import { IGNORED } from '../file-handling/listing.ts';
 import type { Reply } from './client.ts';
 import { reportedErrorIn } from './reported-error.ts';
 import type { Endpoint } from './schema.ts';
-import { type Answer, excerpt, jsonIn, shown } from './transport.ts';
+import { type Answer, excerptOfData, jsonIn, shown } from './transport.ts';
 
 const LONGEST_ERROR_BYTES = 65_536;
 
@@ -94,5 +94,8 @@ function refuseErrorPage({ url, status, body }: Answer, { format }: Endpoint): v
   const isPage = /^\s*<(!doctype|html|head|\?xml)\b/i.test(body.toString('utf8', 0, 1000));
   // 202 says that the file is still being made.
   if (!isJson && !isPage && status !== 202) return;
-  throw new CupelError('source_refused', `${shown(url)} answered ${status}, but not with ${format}${excerpt(body)}`);
+  throw new CupelError(
+    'source_refused',
+    `${shown(url)} answered ${status}, but not with ${format}${excerptOfData(body)}`,
+  );
 }

@@ -16,6 +16,8 @@ export interface Api {
   client: HttpClient;
   spec: Endpoint;
   request: FirstRequest;
+  /** No later run asks for these records again, so one that is passed over would stay missing. */
+  isOnlyChance: boolean;
 }
 
 export interface Page extends RecordList {

@@ -157,9 +157,10 @@ class StreamReader {
       ...Object.entries(subject.parent as Record<string, string>),
     ]);
     const advance = this.cursor?.begin(subject.item);
+    const isOnlyChance = isByCursor(this.#node) || isByInterval(this.#node);
     let hasBegun = false;
     try {
-      for await (const entries of entriesOf({ client, spec, request: firstRequestOf(spec, values) })) {
+      for await (const entries of entriesOf({ client, spec, request: firstRequestOf(spec, values), isOnlyChance })) {
         hasBegun = true;
         advance?.see(recordsIn(entries));
         if (entries.length > 0) yield entries;

@@ -3,7 +3,7 @@ import { withNamedCells } from '../../formats/json/lists.ts';
 import type { Entry } from '../../formats/json/records.ts';
 import { RowEncoder } from '../../formats/rows/encoder.ts';
 import { count } from '../../platform/wording.ts';
-import { isFile } from './endpoints.ts';
+import { isFile, isLoneFile } from './endpoints.ts';
 import { fileRecords } from './file-reply.ts';
 import { hintsOf } from './hints.ts';
 import { ONLY_THIS, pagingAdvice } from './next-page.ts';
@@ -12,8 +12,8 @@ import { walkPages } from './walk.ts';
 
 /** The entries are not numbered yet. There is a page for each reply, even an empty one. */
 export function entriesOf(api: Api): AsyncGenerator<Entry[]> {
-  const { paging, header_row } = api.spec;
-  if (isFile(api.spec)) return asEntries(paging && paging.kind !== 'none' ? walkPages(api) : loneFile(api));
+  const { header_row } = api.spec;
+  if (isFile(api.spec)) return asEntries(isLoneFile(api.spec) ? loneFile(api) : walkPages(api));
   if (header_row === undefined) return asEntries(walkPages(api));
   return withNamedCells(asEntries(tableRows(walkPages(api), header_row)), { header_row }, new RowEncoder(0));
 }

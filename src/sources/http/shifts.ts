@@ -57,6 +57,23 @@ export async function recoverMissed(
   throw changedTooMuch(api);
 }
 
+/**
+ * Records also move up unannounced: if no total is stated, or one record comes as another goes. Only the page before
+ * `page` can show that, when it is read once more. This returns the entries that had been missed.
+ */
+export async function recheckPrevious(api: Api, progress: Progress, previous: Page, page: Page): Promise<ListEntry[]> {
+  const { seen } = progress;
+  const wasLast = page.entries.length === 0 && (progress.isAtTotal || progress.isPreviousShort);
+  if (wasLast || !seen.canTellApart || !isByPosition(api, page.url)) return [];
+  const areKnown = keysOf(await askPage(api, previous.url, true)).map((entryKey) => seen.knows(entryKey));
+  // Without ids, entries that all look new have something in them that differs in every reply, such as the time.
+  const isUnmoved = !areKnown.includes(false) || (!seen.hasIds && !areKnown.includes(true));
+  if (areKnown.length > 0 && isUnmoved) return [];
+  const missed = (await readBack(api, progress)).flatMap((again) => seen.take(again, true));
+  progress.hasChanged ||= missed.length > 0;
+  return missed;
+}
+
 async function askAgain(api: Api, progress: Progress, url: URL): Promise<Page> {
   const page = await askPage(api, url, true);
   progress.seen.examine(page);

@@ -77,11 +77,11 @@ export class Transport {
     return this.#dispatcher.destroy();
   }
 
-  async #judge({ hostname }: URL): Promise<void> {
-    refuseForbiddenAddress(this.#proxy?.hostname ?? hostname);
-    if (!this.#proxy || this.#judged.has(hostname)) return;
-    await requireAllowedBehindProxy(hostname);
-    this.#judged.add(hostname);
+  async #judge(url: URL): Promise<void> {
+    refuseForbiddenAddress((this.#proxy ?? url).hostname);
+    if (!this.#proxy || this.#judged.has(url.origin)) return;
+    await requireAllowedBehindProxy(url);
+    this.#judged.add(url.origin);
   }
 
   #explain(url: URL, thrown: unknown): CupelError {
@@ -113,6 +113,12 @@ export function excerpt(body: Buffer): string {
     .replace(/[\s\p{Cc}]+/gu, ' ')
     .trim();
   return text ? `: ${text.replace(/^(.{300}).+/u, '$1…')}` : '.';
+}
+
+/** The same for a reply that may hold records. It is quoted as a line of a file is, and withheld where that would be. */
+export function excerptOfData(body: Buffer): string {
+  const start = excerpt(body).slice(2);
+  return start ? `. Line 1 begins ${JSON.stringify(start)}.` : '.';
 }
 
 async function readBody(url: URL, response: Response): Promise<Buffer> {

@@ -7,7 +7,7 @@ import { isCounted, nextUrl, mistypedPath } from './paging.ts';
 import { Progress } from './progress.ts';
 import type { ListEntry } from './reply.ts';
 import { isSamePage } from './seen.ts';
-import { checkRepeats, recoverMissed, withTotal } from './shifts.ts';
+import { checkRepeats, recheckPrevious, recoverMissed, withTotal } from './shifts.ts';
 
 const MAX_PAGES = 10_000;
 
@@ -80,7 +80,8 @@ async function takePage(
   }
   progress.noteTotals(page);
   if (!previous) return [seen.take(page, false), page];
-  if (overlap || progress.pushedAlong > 0) return [seen.take(page, true), page];
+  const missed = api.isOnlyChance ? await recheckPrevious(api, progress, previous, page) : [];
+  if (missed.length > 0 || overlap || progress.pushedAlong > 0) return [missed.concat(seen.take(page, true)), page];
 
   await checkRepeats(api, progress, page);
   const entries = seen.take(page, progress.hasChanged && progress.isAtTotal);

@@ -45,14 +45,7 @@ describe('the next value of a cursor', () => {
     ],
     ['2020-01-01', [['2025-03-01', '2999-01-01']], '2025-02-28'],
     [0, [[1735725600, 1735725000]], '1735722000', { lookback: '1h' }],
-    [
-      0,
-      [
-        [9, 10],
-        ['9007199254740992', '9007199254740993'],
-      ],
-      '9007199254740993',
-    ],
+    [0, [[9, 10, '9007199254740992', '9007199254740993']], '9007199254740993'],
     [
       0,
       [
@@ -62,7 +55,7 @@ describe('the next value of a cursor', () => {
       '5',
     ],
     [0, [[5000000001, 5000000002]], '5000000002'],
-    ['A', [['B'], ['C']], 'C'],
+    ['A', [['B', 'C'], ['D']], 'C'],
   ])('from %s, after %j, is %s', async (start, pages, expected, more) => {
     expect(await after(start, pages, more)).toBe(expected);
   });
@@ -169,6 +162,8 @@ describe('in runs', () => {
         [3, 'at 3'],
       ],
     ]);
+    const { nodes } = (await cupel.client.GET('/v1/lineage')).data;
+    expect(nodes.find(({ id }) => id === `source.${name}.deals`).files).toEqual(['all']);
     await succeeds({ full_refresh: true });
     expect([since(), (await notes()).length]).toEqual(['0', 3]);
   });

@@ -326,8 +326,8 @@ describe('a proxy', () => {
     afterTest(() => spy.mockRestore());
   };
 
-  it('carries requests for data and tokens, to hosts that only it knows', async () => {
-    resolving({});
+  it('carries requests for data and tokens', async () => {
+    resolving({ 'api.test': '127.0.0.1', 'login.test': '127.0.0.1' });
     const oauth2 = { token_url: 'http://login.test/token', client_id: 'proxied', client_secret: 'proxied-secret' };
     const api = await behind(
       ({ url }) => (url.host === 'login.test' ? { access_token: 'proxied-token' } : ALL),
@@ -342,7 +342,8 @@ describe('a proxy', () => {
   });
 
   it.each(['http', 'https'])('says when it refuses the password for %s', async (scheme) => {
-    resolving({});
+    // With TLS, it is asked for a host that only it knows.
+    resolving(scheme === 'http' ? { 'api.test': '127.0.0.1' } : {});
     const api = await behind((_asked, response) => status(response, 407), `${scheme}://api.test`);
     api.server.on('connect', (_request, socket) => socket.end('HTTP/1.1 407 No\r\n\r\n'));
     await expect(api.read()).rejects.toThrow('Check the user and password in `proxy`');
@@ -352,8 +353,8 @@ describe('a proxy', () => {
   it('is asked for no forbidden target, and is not one itself', async () => {
     const FORBIDDEN = '127.0.0.77';
     FORBIDDEN_ADDRESSES.addAddress(FORBIDDEN);
-    resolving({ 'inner.test': FORBIDDEN });
-    for (const host of [FORBIDDEN, 'inner.test']) {
+    resolving({ 'api.test': '127.0.0.1', 'inner.test': FORBIDDEN });
+    for (const host of [FORBIDDEN, 'inner.test', 'unknown.test']) {
       const location = `http://${host}/`;
       const oauth2 = { token_url: location, client_id: 'a', client_secret: 'guarded-secret' };
       for (const [url, more] of [[location], ['http://api.test'], ['http://api.test', { auth: { oauth2 } }]] as const) {
@@ -361,6 +362,7 @@ describe('a proxy', () => {
         await expect(api.read()).rejects.toMatchObject({ code: 'address_not_allowed' });
         expect(api.requests.filter((asked) => asked.url.host !== 'api.test')).toEqual([]);
       }
+      if (host === 'unknown.test') continue;
       const api = await direct(
         () => ALL,
         (address) => ({ proxy: address.replace('127.0.0.1', host) }),

@@ -29,7 +29,8 @@ export async function direct(
   let cursor: unknown;
   /** The rows of each stream, and those of the last as `rows`. */
   const read = async () => {
-    const data = httpData({ name, spec, cursor, streams, signal: new AbortController().signal } as never);
+    const interval = { start: new Date(0), end: new Date(86_400_000) };
+    const data = httpData({ name, spec, cursor, streams, interval, signal: new AbortController().signal } as never);
     const found: Record<string, any[]> = { rejects: [] };
     for (const stream of data.records) {
       const rows = (found.rows = found[stream.name] = []);
