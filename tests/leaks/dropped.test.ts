@@ -1,4 +1,3 @@
-import { text as textOf } from 'node:stream/consumers';
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { fingerprint } from '../../src/platform/hash.ts';
@@ -291,17 +290,14 @@ describe('a drop', () => {
   });
 
   it('hides a line that is no header, also from a preview and a webhook', async () => {
-    const sent: string[] = [];
-    const hook = await startHttp(afterTest, (_asked, response) => {
-      void textOf(response.req).then((body) => response.end(String(sent.push(body))));
-    });
+    const hook = await startHttp(afterTest, () => 'ok');
     const cupel = await shop({ 'people.csv': '1,Ann,secret-1\n2,Bob,secret-2\n' });
     await cupel.apply(`${people(DROP)}destinations: { hook: { kind: webhook, url: "${hook.address}" } }`);
     expect((await cupel.fails()).error.message).toContain('Line 1 looks like data, not like a header: "…"');
     const { error } = await cupel.client.POST('/v1/sources/{name}/discover', { params: { path: { name: 'shop' } } });
     expect(error.detail).toContain('header: "…"');
-    await eventually(() => sent.length > 0);
-    expect(sent[0]).toMatch(/^(?!.*secret).*looks like data/);
+    await eventually(() => hook.requests.length > 0);
+    expect(hook.requests[0].body).toMatch(/^(?!.*secret).*looks like data/);
   });
 
   it('keeps models from its values in bronze, audit and environments', async () => {
