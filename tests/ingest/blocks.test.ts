@@ -195,6 +195,14 @@ describe('a local file that is being written', () => {
     expect(await cupel.values()).toEqual([1]);
   });
 
+  it('is read once it has been quiet, though it was written just before the run', async () => {
+    const cupel = await shop({ 'a.csv': 'id\n1\n', 'b.csv': 'id\n1\n' });
+    await cupel.succeeds();
+    appendFileSync(path.join(cupel.folder, 'a.csv'), '2\n');
+    await cupel.succeeds();
+    expect(await cupel.rows('SELECT id FROM silver.shop_a ORDER BY 1')).toEqual([[1], [2]]);
+  });
+
   it('holds up nothing if no stream reads it', async () => {
     const cupel = await shop({ 'a.csv': 'id\n1\n' });
     await cupel.apply('sources: { shop: { kind: files, path: ., quiet_for: 1h } }');

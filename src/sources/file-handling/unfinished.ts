@@ -25,10 +25,14 @@ export async function listTwice<File extends ListedFile>(
   const wait = Math.min(newest + quietMs - Date.now(), quietMs);
   if (wait <= 0) return { files: before, unfinished: [] };
   await pause(wait, signal);
-  const stateOf = (file: File): string => `${file.path}\0${file.size}\0${file.changedAt}\0${file.version}`;
-  const earlier = new Set(before.map(stateOf));
+  const earlier = new Map(before.map((file) => [file.path, file]));
+  const hasChanged = (file: File): boolean => {
+    // A fresh local file has no version yet, and getting one is no change.
+    const { size, changedAt, version = file.version } = earlier.get(file.path) ?? {};
+    return size !== file.size || changedAt !== file.changedAt || version !== file.version;
+  };
   const files = await list();
-  return { files, unfinished: files.filter((file) => !earlier.has(stateOf(file))).map(({ path }) => path) };
+  return { files, unfinished: files.filter(hasChanged).map(({ path }) => path) };
 }
 
 export function stillWriting({ location, unfinished = [] }: Pick<FileListing, 'location' | 'unfinished'>): CupelError {
