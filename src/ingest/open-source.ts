@@ -1,5 +1,5 @@
 import { withSecrets } from '../catalog/definitions.ts';
-import { landingLock } from '../catalog/loads.ts';
+import { raiseEvents } from '../catalog/events.ts';
 import { readBindings } from '../catalog/names.ts';
 import { streamNamespace } from '../catalog/streams.ts';
 import type { SourceSpec } from '../definitions/common.ts';
@@ -13,7 +13,7 @@ import type { Ledgers } from './ledger/table.ts';
 import { rateLimits } from './rate-limits.ts';
 import { isSynced } from './records/changes.ts';
 import { mayGoOn } from './records/extract.ts';
-import { keepRenewalOf, renewals } from './renewals.ts';
+import { renewals } from './renewals.ts';
 
 /** A source as its kind is given it, unable to change the remote side. Without `ledgers`, no stream counts as synced. */
 export async function openSource(
@@ -37,9 +37,17 @@ export async function openSource(
     cursor: stored?.cursor,
     streams: new Map(ids.map(([stream, id]) => [id, { isSynced: isAtCursor(ledgers.get(stream) ?? [], loads) }])),
     setUp: async () => undefined,
+    leaveBehind: async (advice) => void (await alertOfLeftovers(database, name, advice)),
     rateLimits: rateLimits(database.pool),
     renew: renewals(database),
   };
+}
+
+/** Returns the alert's message. */
+export async function alertOfLeftovers({ pool }: Database, source: string, detail: string): Promise<string> {
+  const message = `The source ${source} was removed or moved, but what Cupel had set up there remains. ${detail}`;
+  await raiseEvents(pool, [{ type: 'cleanup.failed', data: { source, message } }]);
+  return message;
 }
 
 /** `loads` are those that the cursor accounts for. Without them, the stored ones stay. */
@@ -65,25 +73,4 @@ export async function watchSource(
   const kind = kindOf(definition.spec);
   const source = kind.watch && (await openSource(database, definition));
   return source?.cursor === undefined ? undefined : kind.watch!({ ...source, signal });
-}
-
-/** Call it while the source's secrets are still stored, and call its result once the definition has been removed. */
-export async function prepareCleanUp(
-  database: Database,
-  definition: Definition<SourceSpec>,
-): Promise<() => Promise<void>> {
-  await keepRenewalOf(database, definition.spec);
-  const source = await openSource(database, definition);
-  const kind = kindOf(source.spec);
-  const where = { source: source.name };
-  const hasVersions = (await database.catalog.fileVersion.findFirst({ where })) !== null;
-  if (!kind.cleanUp && source.cursor === undefined && !hasVersions) return async () => undefined;
-  // Under the lock, or a read that is still running would store its cursor afterwards.
-  return () =>
-    database.locked([landingLock(source.name)], async () => {
-      const stored = await database.catalog.cursor.findFirst({ where: { ...where, kind: source.spec.kind } });
-      await database.catalog.cursor.deleteMany({ where });
-      await database.catalog.fileVersion.deleteMany({ where });
-      await kind.cleanUp?.({ ...source, cursor: stored?.cursor });
-    });
 }

@@ -1,6 +1,5 @@
 import { readDefinitions, saveDeclarations } from '../catalog/definitions.ts';
 import { readStreams } from '../catalog/snapshot.ts';
-import { raiseEvents } from '../catalog/events.ts';
 import { declarationOf } from '../definitions/declarations.ts';
 import { type Definition, type Definitions, type Kind, KINDS, type Specs } from '../definitions/definitions.ts';
 import { buildGraph, type Graph } from '../definitions/graph.ts';
@@ -8,9 +7,9 @@ import type { GraphNode, TableNode } from '../definitions/nodes.ts';
 import { extractCredentials, secretsNamedIn } from '../definitions/secrets.ts';
 import { clashingRoutes } from '../destinations/deliver-group.ts';
 import { destinationKindOf } from '../destinations/registry.ts';
+import { prepareCleanUp } from '../ingest/clean-up.ts';
 import { listStreams } from '../ingest/inspect.ts';
-import { prepareCleanUp } from '../ingest/open-source.ts';
-import { CupelError, faultError, messageOf } from '../platform/errors.ts';
+import { CupelError, faultError } from '../platform/errors.ts';
 import type { Catalog, Database } from '../postgres/database.ts';
 import type { Prisma } from '../postgres/generated/client.ts';
 import { kindOf } from '../sources/registry.ts';
@@ -74,13 +73,10 @@ export async function revise(database: Database, { actor, edit, review }: Revisi
   const edited = await readDefinitions(database.catalog);
   const sources = [...edited.source.values()];
   edit(edited);
-  // Cleaning up after a removed source needs its credentials: read those while they are still stored.
-  const cleanUps = new Map<string, () => Promise<void>>();
-  // One that takes another kind is as good as removed.
-  for (const source of sources.filter(({ name, spec }) => edited.source.get(name)?.spec.kind !== spec.kind)) {
-    const cleanUp = await prepareCleanUp(database, source).catch(() => undefined);
-    if (cleanUp) cleanUps.set(source.name, cleanUp);
-  }
+  const cleanUp = await prepareCleanUp(
+    database,
+    sources.filter((source) => edited.source.get(source.name) !== source),
+  );
   const listed = await streamsBySource(database, edited);
 
   const result: Applied = await database.lockedTransaction('definitions', async (catalog) => {
@@ -112,16 +108,8 @@ export async function revise(database: Database, { actor, edit, review }: Revisi
     await saveDeclarations(catalog, tables.map(declarationOf));
     return { ...applied, orphaned: await updateOrphansLocked(catalog) };
   });
-  for (const [name, cleanUp] of cleanUps) {
-    if (![...result.removed, ...result.updated].includes(`sources.${name}`)) continue;
-    // The definition is gone whether or not the source can be reached.
-    await cleanUp().catch(async (error: unknown) => {
-      const message = `The source ${name} was removed, but what Cupel had set up there remains. ${messageOf(error)}`;
-      (result.warnings ??= []).push(message);
-      await raiseEvents(database.pool, [{ type: 'cleanup.failed', data: { source: name, message } }]);
-    });
-  }
-  return result;
+  const warnings = await cleanUp();
+  return warnings.length > 0 ? { ...result, warnings } : result;
 }
 
 async function streamsBySource(database: Database, definitions: Definitions): Promise<Map<string, string[]>> {

@@ -1,11 +1,20 @@
+import { readDefinitions } from '../catalog/definitions.ts';
+import { secretsNamedIn } from '../definitions/secrets.ts';
+import { prepareCleanUp } from '../ingest/clean-up.ts';
 import { CupelError } from '../platform/errors.ts';
 import type { Database } from '../postgres/database.ts';
 
 export async function putSecret(database: Database, name: string, value: string, actor: string): Promise<void> {
+  const sources = [...(await readDefinitions(database.catalog)).source.values()];
+  const cleanUp = await prepareCleanUp(
+    database,
+    sources.filter(({ spec }) => secretsNamedIn(spec).includes(name)),
+  );
   await database.catalog.$transaction(async (catalog) => {
     await database.vault.store(catalog, name, value);
     await catalog.change.create({ data: { actor, action: 'update', kind: 'secret', name } });
   });
+  await cleanUp();
 }
 
 export async function deleteSecret(database: Database, name: string, actor: string): Promise<void> {

@@ -22,8 +22,12 @@ export interface SourceKind<Spec extends SourceSpec = SourceSpec, Cursor = unkno
   validate?(spec: Spec, origin: Origin): Promise<Pick<Definition<Spec>, 'spec' | 'root'> | void>;
   /** Says what is amiss if the source pays for not being read. It is asked every few minutes once there is a cursor. */
   watch?(source: Source<Spec, Cursor>): Promise<string | undefined>;
-  /** Undoes `Source.setUp`, once the definition has been removed. */
+  /** Undoes `Source.setUp`, once the definition has been removed or `hasMoved`. It is given the earlier definition. */
   cleanUp?(source: Source<Spec, Cursor>): Promise<void>;
+  /** What the user must do if `cleanUp` cannot. */
+  cleanUpByHand?(cursor: Cursor): string | undefined;
+  /** Whether what it has set up is at another place than its spec now names. */
+  hasMoved?(source: Source<Spec, Cursor>): boolean;
   /** For files that can be listed without the network, so that a wrong stream name is refused when it is defined. */
   listFiles?(source: Definition<Spec>): Promise<StoredFile[]>;
   readsByInterval?(spec: Spec): boolean;
@@ -51,6 +55,8 @@ export interface Source<Spec = SourceSpec, Cursor = unknown> extends Definition<
    * that a later failure leaks nothing. Where nothing may be changed, `work` is not run and the result is undefined.
    */
   setUp(work: () => Promise<Cursor>): Promise<Cursor | undefined>;
+  /** Raises an alert about something that an earlier `setUp` made and that is now out of reach. Call it within `setUp`. */
+  leaveBehind(advice: string): Promise<void>;
   rateLimits: RateLimits;
   /**
    * For a credential that the remote side replaces when it is used. `work` is given what it last returned for `credential`,

@@ -3,6 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { startLink } from '../support/link.ts';
 import { hasMariadb } from '../support/mariadb.ts';
 import { afterTest, eventually } from '../support/sandbox.ts';
+import { commandsOn } from '../support/sources.ts';
 import { withMariadb } from './support.ts';
 
 const STAMPED = `CREATE TABLE t (id int PRIMARY KEY, note text, at datetime(6), INDEX (at));
@@ -131,10 +132,56 @@ describe.skipIf(!hasMariadb)('a mysql source', () => {
     expect((await source.sync()).read).toBeLessThanOrEqual(1);
   });
 
+  it.each([
+    ['the right PROCESS', 'DO 0'],
+    ['a replica', 'GRANT PROCESS ON *.* TO {name}; SET GLOBAL read_only = ON'],
+  ])('misses no late row under a cursor of numbers, and says that it minds %s', async (reason, statements) => {
+    const source = await sourceWith(`${STAMPED}; ${statements}`, { streams: { t: { cursor: 'id' } } });
+    afterTest(() => source.query('SET GLOBAL read_only = OFF'));
+    const slow = await source.database.session();
+    await slow('BEGIN; INSERT INTO t (id) VALUES (3)');
+    await source.query('INSERT INTO t (id) VALUES (4)');
+    for (let run = 0; run < 3; run++) await source.succeeds();
+    await slow('COMMIT');
+    const { message } = await source.sync();
+    expect((await source.rows('id')).flat()).toEqual([1, 2, 3, 4]);
+    expect(message).toContain(reason);
+  });
+
+  it.each([
+    ['date', "'2020-01-01'", "'0000-00-00'"],
+    ["enum('a')", "'a'", "'z'"],
+    [
+      'varchar(3000) CHARACTER SET latin1',
+      "'a'",
+      'TO_BASE64(CONCAT(RANDOM_BYTES(1024), RANDOM_BYTES(1024), RANDOM_BYTES(100)))',
+    ],
+  ])('keeps a row whose key of the type %s cannot be one in silver', async (type, usual, odd) => {
+    const source = await sourceWith(
+      `CREATE TABLE t (id int, k ${type}, n int, at datetime, PRIMARY KEY (id, k)); INSERT INTO t VALUES (1, ${usual}, 0, '2020-01-01')`,
+      BY_TIME,
+    );
+    const key = () => source.cupel.value("SELECT defaults->'key' FROM cupel.streams WHERE source = $1", [source.name]);
+    await source.succeeds();
+    await source.query(`INSERT INTO t VALUES (2, ${odd}, 0, '2020-02-01'), (3, ${odd}, 0, '2020-03-01')`);
+    expect((await source.sync()).message).toContain('Without a key in silver');
+    for (const id of [3, 1, 1]) {
+      await source.query(
+        `UPDATE t SET n = n + 1, at = '2021-01-01' + INTERVAL ${id === 1 ? 9 : 0} + n DAY WHERE id = ${id}`,
+      );
+      await source.succeeds();
+      expect(await source.rows('id, n')).toEqual(await source.query('SELECT id, n FROM t ORDER BY id'));
+    }
+    await source.query('DELETE FROM t WHERE id > 1');
+    await source.succeeds({ full_refresh: true });
+    expect([await source.rows('id'), await key()]).toEqual([[[1]], ['id', 'k']]);
+  });
+
   it('keeps every digit of a cursor of numbers', async () => {
     const [low, high] = ['18446744073709551000', '18446744073709551001'];
     const source = await sourceWith(
-      `CREATE TABLE t (id bigint unsigned PRIMARY KEY); INSERT INTO t VALUES (${low} - 1), (${low})`,
+      `CREATE TABLE t (id bigint unsigned PRIMARY KEY); INSERT INTO t VALUES (${low} - 1), (${low});
+       GRANT PROCESS ON *.* TO {name}`,
       { streams: { t: { cursor: 'id' } } },
     );
     await source.succeeds();
@@ -168,6 +215,17 @@ describe.skipIf(!hasMariadb)('a mysql source', () => {
     await source.query('ALTER TABLE `é-đ 日` TRUNCATE PARTITION p0');
     await source.succeeds();
     expect(await source.rows('id')).toEqual([[1]]);
+  });
+
+  it('works from the command line, and shows its password nowhere', async () => {
+    const { database, query } = await sourceWith(STAMPED);
+    const command = await commandsOn({ kind: 'mysql', url: database.url });
+    expect(await command('doctor')).toEqual([0, expect.stringMatching(/Source s: MariaDB [\d.]+: 1 table in full/)]);
+    expect(await command('run')).toEqual([0, expect.stringContaining('silver.s_t')]);
+    await query(`ALTER USER ${database.name} IDENTIFIED BY 'other'`);
+    const [code, output] = await command('doctor');
+    expect([code, output]).toEqual([1, expect.stringContaining('Check the user and the password')]);
+    expect(output).not.toContain('MARKER');
   });
 
   it('refuses a cursor on a table without a key', async () => {

@@ -126,6 +126,27 @@ it('finds a changed row by a key of any type', async () => {
   expect(methodsOf(await mirrors('keyed'), 'keyed')).toEqual(['incremental', 4, 'incremental']);
 });
 
+it('finds a changed row by a key whose type is in another schema, also without the right to use that', async () => {
+  const { app, mirrors } = await start('');
+  await app.admin(`CREATE SCHEMA types; CREATE EXTENSION ltree SCHEMA types; GRANT USAGE ON SCHEMA types TO ${app.name};
+    CREATE TYPE types.mood AS ENUM ('glad'); CREATE DOMAIN types.feeling AS types.mood`);
+  await app.query(`CREATE TABLE t (path types.ltree, mood types.feeling, n int, PRIMARY KEY (path, mood));
+    INSERT INTO t VALUES ('a.b', 'glad', 1), ('a.c', 'glad', 2)`);
+  await mirrors('t');
+  await app.query('UPDATE t SET n = 3 WHERE n = 1; DELETE FROM t WHERE n = 2');
+  expect(methodsOf(await mirrors('t'), 't')).toEqual(['incremental', 2, 'incremental']);
+  await app.admin(`REVOKE USAGE ON SCHEMA types FROM ${app.name}; UPDATE t SET n = 4`);
+  expect(summaryOf(await mirrors('t'))).toContain('Grant the user USAGE on the schema types');
+});
+
+it('takes a new column of its key, though new columns are ignored', async () => {
+  const { app, mirrors } = await start(T, { on_drift: { added: 'ignore' } });
+  await mirrors('t');
+  await app.query(`ALTER TABLE t ADD tenant int DEFAULT 1, DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (tenant, id);
+    INSERT INTO t VALUES (1, 5, 2)`);
+  expect(summaryOf(await mirrors('t'))).toContain('its columns or its key changed');
+});
+
 it('reads chosen tables, views and columns, under names that need quotes', async () => {
   const { cupel, app, define } = await start(
     `${T} CREATE SCHEMA "Odd.one"; CREATE TABLE "Odd.one"."a ""b" ("Id" int PRIMARY KEY, secret text);
@@ -371,12 +392,12 @@ it.skipIf(!hasSshd || !findProgram('openssl'))(
 it('refuses a url that is malformed or names a file, without quoting it', async () => {
   const { cupel } = await start('');
   for (const url of [
-    'postgres://u:se/cr@et@127.0.0.1/db',
-    'postgres://u:secret@127.0.0.1',
-    'postgres://u:secret@127.0.0.1/db?sslrootcert=ca.pem',
+    'postgres://u:MA/RK@ER@127.0.0.1/db',
+    'postgres://u:MARKER-url@127.0.0.1',
+    'postgres://u:MARKER-url@127.0.0.1/db?sslrootcert=ca.pem',
   ]) {
     const { error } = await cupel.tryApply(JSON.stringify({ sources: { app: { kind: 'postgres', url } } }));
     expect(error.detail).toMatch(/Its url (must look like|may set only)/);
-    expect(error.detail).not.toMatch(/se.?cr.?et/);
+    expect(error.detail).not.toMatch(/MA.?RK.?ER/);
   }
 });

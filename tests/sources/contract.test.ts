@@ -2,6 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import { beforeEach, describe, expect, it } from 'vitest';
 import { SOURCE_KINDS } from '../../src/sources/registry.ts';
+import { arrows, lineageOf } from '../lineage/support.ts';
 import { startCupel, stepOf, worked } from '../support/cupel.ts';
 import { productionState, scratchSchemas } from '../support/production-state.ts';
 import { FIXTURES, IS_INSTALLED, type Row } from './fixtures.ts';
@@ -55,6 +56,26 @@ describe.each(Object.keys(SOURCE_KINDS))('a source of the kind %s', (kind) => {
       expect(await productionState(cupel, ['cupel.cursors'])).toEqual(once);
     }
     await expectMore();
+  });
+
+  it('can be tested and discovered without a trace, and has lineage', async () => {
+    const { cupel, source } = await start(kind);
+    const before = [await productionState(cupel), await source.remote()];
+    const inspect = (how: 'test' | 'discover'): Promise<any> =>
+      cupel.client.POST(`/v1/sources/{name}/${how}`, { params: { path: { name: 's' } } });
+    expect((await inspect('test')).data.message).toMatch(/\b(1 [a-z]|3 records)/);
+    const { streams } = (await inspect('discover')).data;
+    expect([await productionState(cupel), await source.remote()]).toEqual(before);
+
+    await cupel.succeeds();
+    const table = `silver.${source.table}`;
+    const names = Object.keys(await cupel.types(table));
+    expect(streams).toMatchObject([
+      { table, columns: expect.arrayContaining(names.map((name) => expect.objectContaining({ name }))) },
+    ]);
+    expect(arrows(await lineageOf(cupel, `${table}.${names.at(-1)}`)).join('\n')).toMatch(
+      /^source\.s\.\S+ \S+ bronze\./m,
+    );
   });
 
   it('lands nothing if it fails midway', async ({ skip }) => {

@@ -7,7 +7,7 @@ import { beforeAll, describe, expect, it } from 'vitest';
 import { type Cupel, startCupel, stepOf } from '../support/cupel.ts';
 import { afterFile, afterTest, csv, uniqueName } from '../support/sandbox.ts';
 import { hasSeaweedfs, keysOf, startSeaweedfs, startWatch } from '../support/seaweedfs.ts';
-import { defineSource } from '../support/sources.ts';
+import { commandsOn, defineSource } from '../support/sources.ts';
 import { workbook } from '../support/workbook.ts';
 
 type Objects = Record<string, string | Buffer | null>;
@@ -218,6 +218,18 @@ describe.skipIf(!hasSeaweedfs)('an s3 source', () => {
     expect(source.downloads().filter((key) => key !== 'c.csv')).toEqual(['a.csv', 'b.csv']);
   });
 
+  it('fails on a revoked right, and then takes what came meanwhile', async () => {
+    const source = await folderWith({ 'a.csv': one(1) });
+    await source.succeeds();
+    await source.write({ 'b.csv': one(2) });
+    await source.set(keysOf('lister'));
+    expect((await source.fails()).error.message).toMatch(/b\.csv.* need the right s3:GetObject/);
+    expect(await source.ids()).toEqual([1]);
+    await source.set({});
+    await source.succeeds();
+    expect(await source.ids()).toEqual([1, 2]);
+  });
+
   it('does not empty a table whose objects have all gone', async () => {
     const source = await folderWith({ 'all.csv': one(1) }, {});
     await source.succeeds();
@@ -243,6 +255,15 @@ describe.skipIf(!hasSeaweedfs)('an s3 source', () => {
     );
     expect(stepOf(run, `source.${source.name}`).message).toBe('Left alone, as still being written: b.csv');
     expect(await source.ids()).toEqual([1]);
+  });
+
+  it('is tried by `cupel doctor`', async () => {
+    const { folder } = await folderWith({ 'a.csv': one(1) });
+    const doctor = async (more = {}) => (await commandsOn({ ...store.spec, path: folder, ...more }))('doctor');
+    expect(await doctor()).toEqual([0, expect.stringContaining('has 1 file in 1 stream')]);
+    const [code, output] = await doctor(keysOf('lister'));
+    expect([code, output]).toEqual([1, expect.stringContaining('s3:GetObject')]);
+    expect(output).not.toContain('MARKER');
   });
 
   it('says what `test` reached, or what is wrong', async () => {

@@ -1,5 +1,6 @@
 import type { Cupel } from './cupel.ts';
-import { uniqueName } from './sandbox.ts';
+import { cupel as runCommand } from './process.ts';
+import { sandbox, uniqueName } from './sandbox.ts';
 
 export function week(start: string) {
   return { start: new Date(start).toISOString(), end: new Date(Date.parse(start) + 7 * 86_400_000).toISOString() };
@@ -26,5 +27,15 @@ export async function defineSource(cupel: Cupel, spec: string, stream?: string) 
     loads: () => cupel.rows('SELECT file, status::text FROM audit.loads WHERE source = $1 ORDER BY file, id', [name]),
     inspect: (how: 'test' | 'discover'): Promise<any> =>
       cupel.client.POST(`/v1/sources/{name}/${how}`, { params: { path: { name } } }),
+  };
+}
+
+/** Gives a function that runs a command on a project with only this source, and gives its exit code and output. */
+export async function commandsOn(spec: object) {
+  const box = await sandbox();
+  box.write({ 'cupel.yaml': JSON.stringify({ sources: { s: spec } }) });
+  return async (name: string) => {
+    const { code, stdout, stderr } = await runCommand([name, box.folder], { DATABASE_URL: box.url });
+    return [code, stdout + stderr];
   };
 }

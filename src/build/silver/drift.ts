@@ -27,7 +27,8 @@ export function reviewDrift(
 ): Review {
   const { added: onAdded = 'accept', missing: onMissing = 'block' } = node.spec.on_drift ?? {};
   const added = pins.size === 0 ? [] : planned.filter(({ name, spec }) => !spec && !pins.has(name));
-  const columns = onAdded === 'ignore' ? planned.filter((column) => !added.includes(column)) : planned;
+  const ignored = onAdded === 'ignore' ? added.filter(({ name }) => !node.key.includes(name)) : [];
+  const columns = planned.filter((column) => !ignored.includes(column));
   const review: Review = { columns, pins: {}, checks: [], drift: [] };
 
   for (const { name, bronzeColumns } of added) {

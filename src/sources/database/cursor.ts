@@ -1,9 +1,10 @@
 // Reading by a cursor column. A row gets its stamp when it is written but shows only when it is committed, so the
 // greatest stamp of a snapshot becomes the floor of later reads only once every transaction of that time has ended.
 import { millisecondsOf } from '../../definitions/duration.ts';
+import type { Reader } from '../../formats/rows/encoder.ts';
 import { CupelError } from '../../platform/errors.ts';
 import { suggestion } from '../../platform/wording.ts';
-import type { Column, Since, Snapshot, TableStream } from './dialect.ts';
+import type { Column, Snapshot, TableStream } from './dialect.ts';
 import type { CursorState, StreamState } from './state.ts';
 
 export function holdsTimes({ type }: Column): boolean {
@@ -23,10 +24,22 @@ export function cursorColumn({ name, table, columns, settings }: TableStream): C
   return column;
 }
 
-export function sinceOf(stream: TableStream, before: StreamState): Since {
+/** Times can look back for the rows of a transaction that is not known. With numbers, no stamp is ever safe to pass. */
+function whyNoFloor(column: Column, { blindSpot }: Snapshot): string | undefined {
+  return holdsTimes(column) ? undefined : blindSpot;
+}
+
+/** The rows that may have changed since `before`, or the `reason` why the cursor cannot tell. */
+export function changesByCursor(
+  stream: TableStream,
+  snapshot: Snapshot,
+  before: StreamState,
+): { changes: Reader } | { reason: string } {
   const column = cursorColumn(stream);
+  const reason = whyNoFloor(column, snapshot);
+  if (reason && !snapshot.knowsWritesSince?.(stream, before)) return { reason };
   const lookbackMs = holdsTimes(column) ? millisecondsOf(stream.settings.lookback ?? '1h') : 0;
-  return { column, from: before.cursor!.floor, lookbackMs, before };
+  return { changes: snapshot.rowsSince(stream, { column, from: before.cursor!.floor, lookbackMs, before }) };
 }
 
 /** The state once `snapshot` has been read: from the floor of `before`, or else whole. */
@@ -34,6 +47,7 @@ export async function advance(stream: TableStream, snapshot: Snapshot, before?: 
   const column = cursorColumn(stream);
   const { open, position } = snapshot;
   const state = { column: column.name, floor: before?.floor ?? null, position };
+  if (whyNoFloor(column, snapshot)) return state;
   if (before?.next?.open.some((id) => open.before.includes(id))) return { ...state, next: before.next };
   const value = await snapshot.greatest(stream, column);
   // The lookback covers a transaction that was so short that neither list has it.

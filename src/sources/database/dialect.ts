@@ -62,8 +62,14 @@ export interface Connection<Own extends Table = Table> {
 export interface Snapshot<Own extends Table = Table> {
   /** Ids of the other transactions that were open just before and just after it was taken, as far as they are known. */
   open: { before: string[]; after: string[] };
+  /** Why `open` may lack some. */
+  blindSpot?: string | undefined;
   /** Stored with each cursor, for `rowsSince`. */
   position?: string;
+  /** Whether `rowsSince` can tell which rows were written since that read, whatever their stamps. */
+  knowsWritesSince?(stream: TableStream<Own>, before: StreamState): boolean;
+  /** Whether a row that it gave has a key that could not be one in silver. */
+  hasUnfitKey?(stream: TableStream<Own>): boolean;
   /** The greatest value of a column. For times, the greatest that is not in the future. */
   greatest(stream: TableStream<Own>, column: Own['columns'][number]): Promise<string | null>;
   rows(stream: TableStream<Own>): Reader;
@@ -97,8 +103,6 @@ export interface LogChanges<Own extends Table = Table> {
   factsOf(stream: TableStream<Own>): string[];
   /** Nothing if there are none. With a `reason`, the table must be read whole. */
   of(stream: TableStream<Own>, before: StreamState): Promise<{ changes: Reader } | { reason: string } | undefined>;
-  /** For the user. */
-  remark?: string | undefined;
   /** For the cursor. */
   state: unknown;
   /** Lets the database forget what was read. */

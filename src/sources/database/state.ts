@@ -15,6 +15,8 @@ export interface StreamState {
   /** Each with its type in the source. */
   columns: [name: string, type: string][];
   key: string[];
+  /** Some row since its last whole read has a key that could not be one in silver, so the table has none there. */
+  hasUnfitKey?: boolean;
   storage: string[];
   /** The facts that the log gave. */
   log?: string[];

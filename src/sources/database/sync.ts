@@ -1,10 +1,10 @@
 // One read of a database. Every stream is brought to the same snapshot, however its changes are found.
 import type { Reader } from '../../formats/rows/encoder.ts';
-import { groupBy, listOf } from '../../platform/collections.ts';
+import { groupBy } from '../../platform/collections.ts';
 import { CupelError } from '../../platform/errors.ts';
 import { count, someOf } from '../../platform/wording.ts';
 import type { ChangeStream, Loader, Summary } from '../source.ts';
-import { advance, sinceOf } from './cursor.ts';
+import { advance, changesByCursor } from './cursor.ts';
 import type { Connection, DatabaseSource, LogChanges, Snapshot, SyncedStream } from './dialect.ts';
 import { driftOf, nameOf, stateOf, whyReadAgain } from './drift.ts';
 import type { DatabaseCursor, StreamState } from './state.ts';
@@ -40,14 +40,21 @@ export async function syncDatabase(
     if (sync === 'cursor') state.cursor = await advance(stream, snapshot, isWhole ? undefined : before?.cursor);
     if (!isWhole) {
       state.rows = { ...before!.rows };
+      state.hasUnfitKey = before!.hasUnfitKey;
       return found && { changes: counted(found.changes, (rows) => (state.rows.changed += rows)) };
     }
     if (found.reason) readAgain.push({ table: state.table, reason: found.reason });
     return { all: counted(snapshot.rows(stream), (rows) => (state.rows.whole += rows)) };
   };
 
+  const hasUnfitKey = (stream: SyncedStream): boolean | undefined =>
+    (states[stream.id]!.hasUnfitKey ||= snapshot.hasUnfitKey?.(stream));
+
   await load({
-    changes: choice.streams.map((stream) => ({ ...describeStream(source, stream), read: () => read(stream) })),
+    changes: choice.streams.map((stream) => ({
+      ...describeStream(source, stream, () => !hasUnfitKey(stream)),
+      read: () => read(stream),
+    })),
     isSerial: true,
     checkpoint: async () => ({
       cursor: { address, streams: states, log: log?.state },
@@ -61,7 +68,10 @@ export async function syncDatabase(
   const causes = [...groupBy(readAgain, ({ reason }) => reason)].map(
     ([reason, some]) => `Read whole, as ${reason}: ${someOf(some.map(({ table }) => table))}.`,
   );
-  return { message: [summarize(choice), ...causes, ...listOf(log?.remark)].join(' ') };
+  const keyless = choice.streams.filter(hasUnfitKey).map(({ table }) => nameOf(table));
+  if (keyless.length > 0)
+    causes.push(`Without a key in silver, as Postgres cannot hold one of theirs: ${someOf(keyless)}.`);
+  return { message: [summarize(choice), ...causes].join(' ') };
 }
 
 function counted(read: Reader, add: (rows: number) => void): Reader {
@@ -97,12 +107,15 @@ async function changesOf(
 ): ReturnType<LogChanges['of']> {
   const reason = whyReadAgain(before, now);
   if (reason) return { reason };
-  return stream.sync === 'log'
-    ? log!.of(stream, before)
-    : { changes: snapshot.rowsSince(stream, sinceOf(stream, before)) };
+  return stream.sync === 'log' ? log!.of(stream, before) : changesByCursor(stream, snapshot, before);
 }
 
-export function describeStream({ spec }: DatabaseSource, stream: SyncedStream): Omit<ChangeStream, 'read'> {
+/** `keepsKey` is asked once the stream has been read. */
+export function describeStream(
+  { spec }: DatabaseSource,
+  stream: SyncedStream,
+  keepsKey = (): boolean => true,
+): Omit<ChangeStream, 'read'> {
   const { id, name, table, fields } = stream;
   return {
     ...(!spec.streams && { id }),
@@ -110,9 +123,10 @@ export function describeStream({ spec }: DatabaseSource, stream: SyncedStream): 
     fields,
     defaults: () => ({
       description: nameOf(table),
-      ...(table.key.length > 0 && {
-        keyFields: table.key.map((column) => fields.find(({ label }) => label === column)!),
-      }),
+      ...(table.key.length > 0 &&
+        keepsKey() && {
+          keyFields: table.key.map((column) => fields.find(({ label }) => label === column)!),
+        }),
       // Unlike a file, a snapshot cannot be cut short: what it lacks was deleted.
       gates: { allow_empty: true, max_shrink: '100%' },
       ...(spec.on_drift && { on_drift: spec.on_drift }),

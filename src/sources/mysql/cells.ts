@@ -10,6 +10,8 @@ const WITHIN_UNICODE = /^(|binary|latin1|utf.*|ucs2)$/;
 const DAYS_IN_MONTH = [0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
 /** An exponent that is beyond Postgres's numbers. */
 const HUGE = /e[+-]?0*[1-9]\d{4}/i;
+/** An entry of a Postgres index holds 2,704 bytes, with its header and padding. */
+const LONGEST_KEY_BYTES = 2400;
 const HAS_SRID = 0x20_00_00_00;
 
 /** Text and bytes are asked for as they are, since a function gives NULL for a result over max_allowed_packet. */
@@ -36,6 +38,17 @@ export function cellReader({ base, type, sourceType }: MysqlColumn): (cell: Buff
   if (base === 'enum' && !/[(,]''[,)]/.test(sourceType)) return (cell) => textOf(cell) || faulty('');
   if (SPATIAL.test(base)) return shapeOf;
   return type === 'text' ? textOf : (cell) => cell.toString('latin1');
+}
+
+/** Whether the cells at these places could be a key in silver, where a cell that Postgres cannot hold is NULL. */
+export function fitsKey(row: (string | null)[], places: number[]): boolean {
+  let bytes = 0;
+  for (const place of places) {
+    const cell = row[place] ?? FAULTY_MARK;
+    if (cell.startsWith(FAULTY_MARK)) return false;
+    bytes += Buffer.byteLength(cell);
+  }
+  return bytes <= LONGEST_KEY_BYTES;
 }
 
 function textOf(cell: Buffer, read?: (text: string) => string): string {

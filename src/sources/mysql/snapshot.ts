@@ -5,7 +5,7 @@ import { EMPTY, ident, join, type Sql, sql } from '../../sql/sql.ts';
 import { holdsTimes } from '../database/cursor.ts';
 import type { Since, Snapshot, TableStream } from '../database/dialect.ts';
 import { nameOf } from '../database/drift.ts';
-import { cellReader, selected } from './cells.ts';
+import { cellReader, fitsKey, selected } from './cells.ts';
 import { type Client, errorNumberOf } from './client.ts';
 import { openTransactions } from './innodb.ts';
 import { type MysqlTable, relationOf } from './tables.ts';
@@ -24,16 +24,34 @@ export async function takeSnapshot(
   streams: MysqlStream[],
   list: () => Promise<MysqlTable[]>,
 ): Promise<Snapshot<MysqlTable> | undefined> {
-  const before = streams.some(({ settings }) => settings.cursor) ? await openTransactions(client) : undefined;
+  const hasCursor = streams.some(({ settings }) => settings.cursor);
+  const before = hasCursor ? await openTransactions(client) : undefined;
+  const blindSpot = hasCursor ? await findBlindSpot(client, before !== undefined) : undefined;
   await client.execute(sql`START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY`);
   if (!(await holdTables(client, streams, list))) return void (await client.execute(sql`ROLLBACK`));
   const after = before && (await setTimeout(TRANSACTIONS_CACHED_MS).then(() => openTransactions(client)));
+  const unfit = new Set<string>();
+  const read = (stream: MysqlStream, fields: Field[], where: Sql): Reader =>
+    reader(client, stream, fields, where, () => unfit.add(stream.id));
   return {
     open: { before: before ?? [], after: after ?? [] },
+    blindSpot,
+    hasUnfitKey: ({ id }) => unfit.has(id),
     greatest: (stream, column) => greatest(client, stream, column),
-    rows: (stream) => reader(client, stream, stream.fields, EMPTY),
-    rowsSince: (stream, since) => reader(client, stream, [...stream.fields, DELETED], whereRecent(since)),
+    rows: (stream) => read(stream, stream.fields, EMPTY),
+    rowsSince: (stream, since) => read(stream, [...stream.fields, DELETED], whereRecent(since)),
   };
+}
+
+async function findBlindSpot(client: Client, seesTransactions: boolean): Promise<string | undefined> {
+  if (!seesTransactions) return 'a cursor of numbers needs the right PROCESS';
+  // Asking for the state of replication would take another right.
+  const flags = await client.select<[string, string]>(
+    sql`SHOW GLOBAL VARIABLES WHERE Variable_name IN ('read_only', 'innodb_read_only')`,
+  );
+  return flags.some(([, value]) => value !== 'OFF')
+    ? 'a replica does not know the open transactions of its primary'
+    : undefined;
 }
 
 /** Once a transaction has read a table, nobody can truncate, alter or rename it. This tells whether one came first. */
@@ -76,9 +94,16 @@ function whereRecent({ column, from, lookbackMs }: Since<MysqlTable>): Sql {
 }
 
 /** Any of the `fields` that come after the stream's columns are NULL. */
-function reader(client: Client, { table, columns }: MysqlStream, fields: Field[], where: Sql): Reader {
+function reader(
+  client: Client,
+  { table, columns }: MysqlStream,
+  fields: Field[],
+  where: Sql,
+  onUnfitKey: () => void,
+): Reader {
   const query = sql`SELECT ${join(columns.map(selected))} FROM ${relationOf(table)} ${where}`;
   const readers = columns.map(cellReader);
+  const key = fields.flatMap(({ identifies }, index) => (identifies ? [index] : []));
   return async function* read(encoder) {
     encoder.fields = fields;
     const row = fields.map((): string | null => null);
@@ -88,6 +113,7 @@ function reader(client: Client, { table, columns }: MysqlStream, fields: Field[]
         const cell = cells[index];
         row[index] = cell ? readers[index]!(cell) : null;
       }
+      if (!fitsKey(row, key)) onUnfitKey();
       encoder.addValues(++line, row);
       return encoder.isFull;
     });

@@ -32,6 +32,7 @@ const SETTINGS = {
   bytea_output: 'hex',
   standard_conforming_strings: 'on',
   row_security: 'off',
+  quote_all_identifiers: 'off',
   jit: 'off',
   // Rows then come in the same order each time, by which a table that has not changed is recognised.
   synchronize_seqscans: 'off',

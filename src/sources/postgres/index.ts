@@ -2,6 +2,7 @@ import { databaseKind } from '../database/kind.ts';
 import type { DatabaseCursor } from '../database/state.ts';
 import type { SourceKind } from '../source.ts';
 import { PostgresSource, URL_FORM } from './settings.ts';
+import { hasMoved, logStateOf, removalByHand } from './state.ts';
 
 const database = databaseKind<PostgresSource>(
   PostgresSource,
@@ -14,4 +15,6 @@ export const postgres: SourceKind<PostgresSource, DatabaseCursor> = {
   test: async (source) => [await database.test!(source), (await postgres.watch!(source)) ?? []].flat().join(' '),
   watch: async (source) => (await import('./upkeep.ts')).watchSlot(source),
   cleanUp: async (source) => (await import('./upkeep.ts')).cleanUp(source),
+  cleanUpByHand: (cursor) => removalByHand(logStateOf(cursor)),
+  hasMoved,
 };

@@ -2,7 +2,7 @@
 // So a row is always whole, with the long values and generated columns that the log leaves out, and reading a part of
 // the log twice does no harm.
 import { randomBytes } from 'node:crypto';
-import { CupelError } from '../../platform/errors.ts';
+import { codeOf, CupelError } from '../../platform/errors.ts';
 import { ident, join, type Sql, sql } from '../../sql/sql.ts';
 import type { DatabaseSource, Log, LogChanges } from '../database/dialect.ts';
 import { stillHold } from '../database/drift.ts';
@@ -15,6 +15,7 @@ import {
   hasEntry,
   type Publication,
   publicationObstacle,
+  publishingHarm,
   readRights,
   type Rights,
   serverObstacle,
@@ -29,17 +30,18 @@ import {
   dropSlot,
   findSlot,
   idleSlot,
-  type LogState,
-  logStateOf,
   parseLsn,
   printLsn,
   type Slot,
 } from './slot.ts';
 import { newPartitions, type PostgresSnapshot, type PostgresStream, relationOf } from './snapshot.ts';
+import { hasMoved, type LogState, logStateOf, placeOf, removalByHand } from './state.ts';
 import type { PostgresTable } from './tables.ts';
 
 /** A row of one cell starts with its count and the cell's length. */
 const MESSAGE_OFFSET = 6;
+/** The time limit, or a lack of disk, memory or temporary space. */
+const TOO_MUCH = /^(57014|53[124]00)$/;
 
 export class PostgresLog implements Log<PostgresTable> {
   readonly #source: DatabaseSource<PostgresSource>;
@@ -49,14 +51,12 @@ export class PostgresLog implements Log<PostgresTable> {
   #rights!: Rights;
   #publication: Publication | undefined;
   #slot: Slot | undefined;
-  /** The slot of the last read, if the server no longer has it. */
-  #missing: string | undefined;
 
   /** `client` is in no transaction. */
   constructor(source: DatabaseSource<PostgresSource>, client: Client) {
     this.#source = source;
     this.#client = client;
-    this.#state = logStateOf(source);
+    this.#state = logStateOf(source.cursor);
   }
 
   /** Learns what the server has and allows, now that it has these tables. */
@@ -65,7 +65,6 @@ export class PostgresLog implements Log<PostgresTable> {
     this.#tables = tables;
     this.#rights = await readRights(this.#client);
     this.#slot = await findSlot(this.#client, this.#state.slot);
-    if (this.#state.position && !this.#slot) this.#missing = this.#state.slot;
     await this.#findPublication();
     if (publication && !this.#publication)
       throw new CupelError('source_refused', `The database has no publication "${publication}".`);
@@ -86,6 +85,8 @@ export class PostgresLog implements Log<PostgresTable> {
     const obstacle = serverObstacle(this.#rights, this.#slot !== undefined) ?? tableObstacle(table);
     if (obstacle) return obstacle;
     if (this.#source.spec.publication) return publicationObstacle(this.#publication!, table);
+    const harm = publishingHarm(table, this.#rights);
+    if (harm) return harm;
     const mayAdd = table.isOwned && (this.#publication !== undefined || this.#rights.mayPublish);
     if (mayAdd || hasEntry(this.#publication, table)) return undefined;
     return 'Name a `publication`, or let the user own the table and CREATE in the database.';
@@ -93,7 +94,9 @@ export class PostgresLog implements Log<PostgresTable> {
 
   async release(): Promise<void> {
     if (this.#source.spec.publication) return;
-    const harmed = this.#tables.filter((table) => hasEntry(this.#publication, table) && tableObstacle(table));
+    const harmed = this.#tables.filter(
+      (table) => hasEntry(this.#publication, table) && (tableObstacle(table) ?? publishingHarm(table, this.#rights)),
+    );
     if (harmed.length > 0) await this.#setUp(() => this.#alter(sql`DROP`, harmed));
   }
 
@@ -102,6 +105,7 @@ export class PostgresLog implements Log<PostgresTable> {
     if (streams.length === 0 && !this.#state.slot && !this.#state.ownPublication) return;
     if (this.#slot?.isActive) this.#slot = await idleSlot(this.#client, this.#state.slot, signal);
     await this.#setUp(async () => {
+      await this.#settleHere();
       if (streams.length === 0) return this.#stop();
       await this.#publish([...new Set(streams.map(({ table }) => table))]);
       if (!this.#canGoOn()) await this.#start();
@@ -125,9 +129,7 @@ export class PostgresLog implements Log<PostgresTable> {
         const hasChanged = keys.size > 0 || newPartitions(stream.table, before).length > 0;
         return hasChanged ? { changes: snapshot.rowsOf(stream, [...keys], before) } : undefined;
       },
-      remark:
-        this.#missing && `The slot ${this.#missing} is not on this server. If it is still on another, drop it there.`,
-      state: { ...this.#state, position },
+      state: { ...this.#state, position, started: this.#rights.started },
       confirm: async () => {
         if (position && parseLsn(position) > parseLsn(slot.confirmed))
           await advanceSlot(this.#client, name, slot, position);
@@ -145,8 +147,15 @@ export class PostgresLog implements Log<PostgresTable> {
     );
     const messages = sql`SELECT data FROM pg_logical_slot_peek_binary_changes(${slot}, ${end}, NULL,
       'proto_version', '1', 'publication_names', ${ident(this.#publication!.name).inlined()})`;
-    for await (const { bytes, starts } of copyRows(client, messages))
-      for (const start of starts) collector.add(bytes, start + MESSAGE_OFFSET);
+    try {
+      for await (const { bytes, starts } of copyRows(client, messages))
+        for (const start of starts) collector.add(bytes, start + MESSAGE_OFFSET);
+    } catch (error) {
+      // The log only grows, so this would fail for good. The next attempt makes a new slot, and reads the tables whole.
+      if (TOO_MUCH.test(codeOf((error as Error).cause) ?? ''))
+        await this.#remember({ ...this.#state, publication: undefined });
+      throw error;
+    }
     if ((await findSlot(client, slot))?.confirmed !== confirmed)
       throw new CupelError(
         'source_unavailable',
@@ -158,16 +167,25 @@ export class PostgresLog implements Log<PostgresTable> {
 
   /** Whether the slot has every commit since the last read. Someone may have moved it, or restored either side from a backup. */
   #canGoOn(): boolean {
-    const { publication, position } = this.#state;
+    const { publication, position, started } = this.#state;
     if (!this.#slot?.isWhole || !this.#publication || publication !== this.#publication.identity) return false;
     const { confirmed, end } = this.#slot;
-    return !position || (parseLsn(confirmed) <= parseLsn(position) && parseLsn(position) <= parseLsn(end));
+    if (!position) return true;
+    // A slot lags if a worker died before it confirmed. After a restart, the server may instead have lost what was read.
+    const lag = parseLsn(position) - parseLsn(confirmed);
+    return (lag === 0n || (lag > 0n && started === this.#rights.started)) && parseLsn(position) <= parseLsn(end);
   }
 
   #factsOf({ table }: PostgresStream): string[] {
     if (!this.#canGoOn()) return [];
     const entries = entriesFor(this.#publication!, table).map((id) => `entry ${id}`);
     return [`slot ${this.#state.slot} ${table.oid}`, ...entries];
+  }
+
+  /** A url from the environment can change unseen. If the slot is here too, it is only another name for the server. */
+  async #settleHere(): Promise<void> {
+    if (!this.#slot && hasMoved(this.#source, this.#state)) await this.#source.leaveBehind(removalByHand(this.#state)!);
+    this.#state = { ...this.#state, place: placeOf(this.#source) };
   }
 
   /** Makes Cupel's own publication hold just these tables, unless the user keeps one. */
@@ -207,10 +225,10 @@ export class PostgresLog implements Log<PostgresTable> {
   }
 
   async #start(): Promise<void> {
-    const { ownPublication, slot: old } = this.#state;
+    const { ownPublication, place, slot: old } = this.#state;
     const slot = this.#newName();
     await dropSlot(this.#client, old, this.#source.signal);
-    await this.#remember({ ownPublication, slot, publication: this.#publication!.identity });
+    await this.#remember({ ownPublication, place, slot, publication: this.#publication!.identity });
     await createSlot(this.#client, this.#source, slot);
     this.#slot = await findSlot(this.#client, slot);
   }

@@ -22,6 +22,10 @@ export interface Rights {
   mayReplicate: boolean;
   mayPublish: boolean;
   hasFreeSlot: boolean;
+  /** From Postgres 18 on, a published table refuses updates if its replica identity has a generated column. */
+  refusesGenerated: boolean;
+  /** When the server last started. */
+  started: string;
 }
 
 export function readRights(client: Client): Promise<Rights> {
@@ -30,7 +34,8 @@ export function readRights(client: Client): Promise<Rights> {
       EXISTS (SELECT FROM pg_roles WHERE (rolname = current_user AND (rolreplication OR rolsuper))
         OR (rolname = 'rds_replication' AND pg_has_role(oid, 'USAGE'))) AS "mayReplicate",
       has_database_privilege(current_database(), 'CREATE') AS "mayPublish",
-      (SELECT count(*) FROM pg_replication_slots) < current_setting('max_replication_slots')::int AS "hasFreeSlot"`,
+      (SELECT count(*) FROM pg_replication_slots) < current_setting('max_replication_slots')::int AS "hasFreeSlot",
+      current_setting('server_version_num')::int >= 180000 AS "refusesGenerated", pg_postmaster_start_time()::text AS started`,
   );
 }
 
@@ -72,6 +77,8 @@ export function tableObstacle({ key, columns, parts }: PostgresTable): string | 
   if (key.length === 0) return 'Add a primary key.';
   if (columns.some(({ name, isGenerated }) => isGenerated && key.includes(name)))
     return 'The log leaves out a key that is generated.';
+  const hidden = columns.flatMap(({ name, hiddenSchemas }) => (key.includes(name) ? hiddenSchemas : []));
+  if (hidden.length > 0) return `Grant the user USAGE on the schema ${hidden[0]}, which has the type of its key.`;
   const lacking = parts.filter(
     ({ isLeaf, identity }) => isLeaf && identity !== 'all' && !key.every((name) => identity.includes(name)),
   );
@@ -80,6 +87,17 @@ export function tableObstacle({ key, columns, parts }: PostgresTable): string | 
     lacking.map(({ name }) => name),
     3,
   )} a replica identity that has the key, as with ALTER TABLE … REPLICA IDENTITY FULL.`;
+}
+
+/** Why Cupel must not publish a table itself: the application's updates would fail, now or in the next partition. */
+export function publishingHarm(table: PostgresTable, { refusesGenerated }: Rights): string | undefined {
+  const { columns, parts, hasPrimaryIdentity } = table;
+  if (!parts[0]!.isLeaf && !hasPrimaryIdentity)
+    return 'Add a primary key that is not deferrable, or a new partition would lack a replica identity.';
+  const isAll = parts.some(({ isLeaf, identity }) => isLeaf && identity === 'all');
+  return refusesGenerated && isAll && columns.some(({ isGenerated }) => isGenerated)
+    ? 'A table with generated columns needs a primary key, and REPLICA IDENTITY DEFAULT.'
+    : undefined;
 }
 
 /** Why a publication that the user keeps does not serve for a table. */

@@ -12,18 +12,6 @@ const LONGEST_BUSY_MS = 30_000;
 const TIMED_OUT = /^(57014|55P03)$/;
 const FAR_BEHIND_BYTES = 1 << 20;
 
-/** What Cupel has made on the source, or is about to. It is stored first, so that nothing is ever left behind unknown. */
-export interface LogState {
-  /** Missing if the user keeps the publication. */
-  ownPublication?: string | undefined;
-  /** Each slot has a new name. So a stream that was read under this name has missed nothing. */
-  slot?: string;
-  /** The `identity` of the publication that the slot was made after. */
-  publication?: string;
-  /** Every commit before this place is in bronze. */
-  position?: string;
-}
-
 export interface Slot {
   isActive: boolean;
   /** Whether it belongs to this database, and the server still has all its log. */
@@ -35,10 +23,6 @@ export interface Slot {
   isAtRisk: boolean;
   /** The end of the log. */
   end: string;
-}
-
-export function logStateOf({ cursor }: DatabaseSource): LogState {
-  return (cursor?.log as LogState | undefined) ?? {};
 }
 
 export function parseLsn(text: string): bigint {

@@ -24,12 +24,14 @@ const NOT_DELETED = sql`NULL::text`;
 interface Instant {
   /** As pg_snapshot prints it: the first open transaction, the first still to end, and those open between them. */
   transactions: string;
-  /** Every commit that it shows is before this place in the log. Null on a standby. */
+  /** Every commit that it shows is before this place in the log. Null if the server cannot give Cupel a log. */
   lsn: string | null;
+  isStandby: boolean;
 }
 
 export class PostgresSnapshot implements Snapshot<PostgresTable> {
   readonly open: Snapshot['open'];
+  readonly blindSpot: string | undefined;
   readonly position: string;
   readonly lsn: string | null;
   readonly #client: Client;
@@ -51,8 +53,8 @@ export class PostgresSnapshot implements Snapshot<PostgresTable> {
     const before = await others();
     await client.execute(sql`BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY`);
     const instant = await client.selectOne<Instant>(
-      sql`SELECT pg_current_snapshot()::text AS transactions,
-        CASE WHEN NOT pg_is_in_recovery() THEN pg_current_wal_insert_lsn()::text END AS lsn`,
+      sql`SELECT pg_current_snapshot()::text AS transactions, pg_is_in_recovery() AS "isStandby",
+        CASE WHEN current_setting('wal_level') = 'logical' AND NOT pg_is_in_recovery() THEN pg_current_wal_insert_lsn()::text END AS lsn`,
     );
     const after = await others();
     // TRUNCATE and some forms of ALTER TABLE empty a table for older snapshots. These locks keep them off from now on,
@@ -65,10 +67,11 @@ export class PostgresSnapshot implements Snapshot<PostgresTable> {
     return hasLocks ? 'changed' : 'locked';
   }
 
-  private constructor(client: Client, { transactions, lsn }: Instant, open: Snapshot['open']) {
+  private constructor(client: Client, { transactions, lsn, isStandby }: Instant, open: Snapshot['open']) {
     const [first = '', unended = '', running = ''] = transactions.split(':');
     this.#client = client;
     this.open = open;
+    this.blindSpot = isStandby ? 'a standby does not know the open transactions of its primary' : undefined;
     this.position = first;
     this.lsn = lsn;
     this.#firstUnended = shortId(unended);
@@ -98,7 +101,9 @@ export class PostgresSnapshot implements Snapshot<PostgresTable> {
     const lookback = lookbackMs > 0 ? sql`- ${`${lookbackMs} milliseconds`}::interval` : EMPTY;
     const isRecent =
       from === null ? sql`true` : sql`(${name} >= ${from}::${raw(column.type)} ${lookback} OR ${name} IS NULL)`;
-    const isWanted = sql`${isRecent} AND ${this.#isWrittenSince(stream.table, before.cursor?.position)}`;
+    const isWanted = this.knowsWritesSince(stream, before)
+      ? sql`${isRecent} AND age(xmin) <= age(${shortId(before.cursor!.position!)}::xid)`
+      : isRecent;
     return this.#changes(stream, before, (isKnown) => [
       sql`${selectRows(stream, [NOT_DELETED])} WHERE ${isWanted} AND ${isKnown}`,
     ]);
@@ -134,10 +139,9 @@ export class PostgresSnapshot implements Snapshot<PostgresTable> {
   }
 
   /** A row names the transaction that wrote it, which spares reading again what a cursor looks back at. */
-  #isWrittenSince({ showsXmin }: PostgresTable, position: string | undefined): Sql {
-    const distance = position === undefined ? -1n : BigInt(this.position) - BigInt(position);
-    if (!showsXmin || distance < 0n || distance > COMPARABLE_IDS) return sql`true`;
-    return sql`age(xmin) <= age(${shortId(position!)}::xid)`;
+  knowsWritesSince({ table }: PostgresStream, { cursor }: StreamState): boolean {
+    const distance = cursor?.position === undefined ? -1n : BigInt(this.position) - BigInt(cursor.position);
+    return table.showsXmin && distance >= 0n && distance <= COMPARABLE_IDS;
   }
 }
 
@@ -189,11 +193,13 @@ function selectByKeys({ table, columns }: PostgresStream, keys: Key[], isKnown: 
     const alias = ident(`key ${index}`);
     const type = raw(column.arrays > 0 ? column.sourceType : column.base);
     const texts = sql`${split.map((cells) => cells[index])}::text[]`;
-    return { column, alias, texts, given: sql`_keys.${alias}::${type}`, stored: sql`_row.${ident(name)}` };
+    // A domain over an enum has no operators.
+    return { column, alias, texts, given: sql`_keys.${alias}::${type}`, stored: sql`_row.${ident(name)}::${type}` };
   });
   // Bronze tells records apart by their text, in which equal values such as 1.0 and 1.00 are two keys.
   const matches = parts.map(
-    ({ given, stored }) => sql`${stored} = ${given} AND (${stored}::text COLLATE "C" = ${given}::text) IS TRUE`,
+    ({ column, given, stored }) =>
+      sql`${stored} OPERATOR(${ident(column.operatorSchema)}.=) ${given} AND (${stored}::text COLLATE "C" = ${given}::text) IS TRUE`,
   );
   const isGone = sql`${parts[0]!.stored}::text IS NULL`;
   const cells = columns.map((column) =>

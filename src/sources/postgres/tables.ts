@@ -7,6 +7,10 @@ import { type BaseType, silverType } from './types.ts';
 
 export interface PostgresColumn extends Column, BaseType {
   isGenerated: boolean;
+  /** The schema of the operator = for its type, which need not be on the search path. */
+  operatorSchema: string;
+  /** The schemas that the user would need, but may not use, to name its type. */
+  hiddenSchemas: string[];
 }
 
 /** A table or one of its partitions. */
@@ -30,6 +34,8 @@ export interface PostgresTable extends Table {
   /** Itself first. */
   parts: Part[];
   isOwned: boolean;
+  /** Whether it has a primary key that can be a replica identity. A new partition inherits no other. */
+  hasPrimaryIdentity: boolean;
   /** False for a view, and for a user who was granted only some columns. */
   showsXmin: boolean;
 }
@@ -49,11 +55,11 @@ interface Relation {
   showsXmin: boolean;
   parents: { oid: number; since: string }[] | null;
   /** Those that could be its key, best first. */
-  indexes: { columns: string[]; isIdentity: boolean }[] | null;
+  indexes: { columns: string[]; isIdentity: boolean; isPrimaryIdentity: boolean }[] | null;
   columns: { name: string; number: number; type: string; isGenerated: boolean; isAllowed: boolean }[] | null;
 }
 
-interface ResolvedType extends BaseType {
+interface ResolvedType extends BaseType, Pick<PostgresColumn, 'operatorSchema' | 'hiddenSchemas'> {
   id: string;
   name: string;
   /** An enum's labels or a composite's fields. Changing those changes values without writing a row. */
@@ -92,7 +98,8 @@ const RELATIONS: Sql = sql`SELECT oid::int8, relnamespace::int8 AS "schemaOid", 
     EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e') AS "isExtension",
     (SELECT json_agg(json_build_object('oid', inhparent::int8, 'since', xmin::text) ORDER BY inhparent)
      FROM pg_inherits WHERE inhrelid = c.oid) AS parents,
-    (SELECT json_agg(json_build_object('columns', names, 'isIdentity', is_identity) ORDER BY is_identity DESC, indisprimary DESC, indexrelid)
+    (SELECT json_agg(json_build_object('columns', names, 'isIdentity', is_identity, 'isPrimaryIdentity', indisprimary AND indimmediate)
+       ORDER BY is_identity DESC, indisprimary DESC, indexrelid)
      FROM pg_index, LATERAL (
        SELECT array_agg(attname ORDER BY n) AS names, count(*) FILTER (WHERE attnotnull) AS filled,
          indimmediate AND CASE relreplident WHEN 'd' THEN indisprimary ELSE relreplident = 'i' AND indisreplident END AS is_identity
@@ -113,6 +120,10 @@ const PEELED_TYPES = sql`peeled(whole, whole_modifier, type, modifier, arrays) A
     FROM peeled JOIN pg_type ON oid = type WHERE ${IS_WRAPPER})`;
 const TYPES = sql`SELECT whole || ' ' || whole_modifier AS id, format_type(whole, whole_modifier) AS name, arrays,
     format_type(type, modifier) AS base, typnamespace = 'pg_catalog'::regnamespace AS "isBuiltIn",
+    coalesce((SELECT min(nspname::text) FROM pg_opclass JOIN pg_am am ON am.oid = opcmethod JOIN pg_namespace n ON n.oid = opcnamespace
+      WHERE arrays = 0 AND opcintype = type AND opcdefault AND amname = 'btree'), 'pg_catalog') AS "operatorSchema",
+    ARRAY(SELECT nspname::text FROM pg_type named JOIN pg_namespace n ON n.oid = named.typnamespace
+      WHERE named.oid = CASE arrays WHEN 0 THEN type ELSE whole END AND NOT has_schema_privilege(n.oid, 'USAGE')) AS "hiddenSchemas",
     ARRAY(SELECT 'label ' || e.oid || ' ' || enumlabel FROM pg_enum e WHERE enumtypid = type
       UNION ALL SELECT 'fields ' || type || ' ' || string_agg(attnum::text, ' ' ORDER BY attnum) FROM pg_attribute
       WHERE attrelid = typrelid AND attnum > 0 AND NOT attisdropped HAVING count(*) > 0 ORDER BY 1) AS facts
@@ -133,8 +144,7 @@ function tableOf(relation: Relation, parts: Part[], types: Map<string, ResolvedT
   const { oid, schemaOid, schema, name, kind, isOwned, showsXmin } = relation;
   const listed = relation.columns!;
   const columns = listed.map(({ name: column, type: id, isGenerated }): PostgresColumn => {
-    const { name: sourceType, base, isBuiltIn, arrays } = types.get(id)!;
-    const type = { base, isBuiltIn, arrays };
+    const { name: sourceType, id: _id, facts: _facts, ...type } = types.get(id)!;
     return { name: column, sourceType, type: silverType(type), verbatim: true, isGenerated, ...type };
   });
   // With INHERITS, a table shows the rows of its children, among which its key need not be unique.
@@ -147,6 +157,7 @@ function tableOf(relation: Relation, parts: Part[], types: Map<string, ResolvedT
     columns,
     parts,
     isOwned,
+    hasPrimaryIdentity: relation.indexes?.some(({ isPrimaryIdentity }) => isPrimaryIdentity) ?? false,
     showsXmin,
     key: hasHeirs ? [] : (relation.indexes?.[0]?.columns ?? []),
     isDefault: (kind === 'r' || kind === 'p') && !relation.isPartition && !relation.isExtension,

@@ -1,12 +1,12 @@
 // What is done for a source's slot between runs, and after the last.
-import { CupelError, messageOf } from '../../platform/errors.ts';
-import { listOf } from '../../platform/collections.ts';
+import { CupelError } from '../../platform/errors.ts';
 import type { DatabaseSource } from '../database/dialect.ts';
 import { withRoute } from '../database/route.ts';
 import type { Client } from './client.ts';
 import { withControl } from './connect.ts';
 import { type PostgresSource, URL_FORM } from './settings.ts';
-import { dropPublication, dropSlot, findSlot, logStateOf } from './slot.ts';
+import { dropPublication, dropSlot, findSlot } from './slot.ts';
+import { hasMoved, logStateOf } from './state.ts';
 
 const UNITS = ['kB', 'MB', 'GB', 'TB'];
 
@@ -15,7 +15,7 @@ function connected<Result>(source: DatabaseSource, use: (client: Client) => Prom
 }
 
 export async function watchSlot(source: DatabaseSource<PostgresSource>): Promise<string | undefined> {
-  const { slot: name } = logStateOf(source);
+  const { slot: name } = logStateOf(source.cursor);
   const slot = name && (await connected(source, (client) => findSlot(client, name)));
   if (!slot) return undefined;
   if (!slot.isWhole && slot.confirmed)
@@ -29,19 +29,12 @@ export async function watchSlot(source: DatabaseSource<PostgresSource>): Promise
 }
 
 export async function cleanUp(source: DatabaseSource): Promise<void> {
-  const { slot, ownPublication } = logStateOf(source);
+  const { slot, ownPublication } = logStateOf(source.cursor);
   if (!slot && !ownPublication) return;
   await connected(source, async (client) => {
+    if (hasMoved(source) && !(await findSlot(client, slot)))
+      throw new CupelError('source_refused', 'Its url now leads to another database.');
     await dropSlot(client, slot, source.signal);
     await dropPublication(client, ownPublication);
-  }).catch((error: unknown) => {
-    const steps = [
-      ...listOf(slot).map((name) => `SELECT pg_drop_replication_slot('${name}');`),
-      ...listOf(ownPublication).map((name) => `DROP PUBLICATION ${name};`),
-    ];
-    throw new CupelError(
-      'source_unavailable',
-      `${messageOf(error)} A slot that stays fills the server's disk, so run there: ${steps.join(' ')}`,
-    );
   });
 }
