@@ -216,6 +216,42 @@ it('does not take a table for empty that is truncated and filled as the read beg
   expect(await cupel.rows('SELECT id, n FROM silver.app_t')).toEqual([[1, 1]]);
 });
 
+it('takes no rows from a partition that is attached during the read', async () => {
+  const { cupel, app, mirrors } = await start(
+    `CREATE TABLE a (n int); CREATE TABLE p (id int PRIMARY KEY) PARTITION BY RANGE (id);
+     CREATE TABLE staged (LIKE p); INSERT INTO staged VALUES (1), (2)`,
+    { streams: { a: {}, p: {} } },
+  );
+  await mirrors('p');
+  const holder = await cupel.session();
+  await holder('BEGIN; LOCK bronze.app_a');
+  const running = cupel.succeeds({ full_refresh: true });
+  await eventually(() =>
+    cupel.value(`SELECT count(*)::int FROM pg_locks WHERE relation = 'bronze.app_a'::regclass AND NOT granted`),
+  );
+  await app.query('DELETE FROM staged WHERE id = 1; ALTER TABLE p ATTACH PARTITION staged FOR VALUES FROM (0) TO (9)');
+  await holder('ROLLBACK');
+  await running;
+  expect(await cupel.rows('SELECT id FROM silver.app_p')).toEqual([]);
+  await mirrors('p');
+});
+
+it('waits for a transaction that wrote to a partition before the user published that', async () => {
+  const { app, cupel, mirrors } = await start(
+    `CREATE TABLE p (id int PRIMARY KEY) PARTITION BY RANGE (id); CREATE TABLE p1 PARTITION OF p FOR VALUES FROM (0) TO (9);
+     CREATE PUBLICATION kept FOR TABLE p1`,
+    { publication: 'kept', timeout: '1s' },
+  );
+  await mirrors('p');
+  await app.query('CREATE TABLE p2 PARTITION OF p FOR VALUES FROM (9) TO (99)');
+  const long = await app.session();
+  await long('BEGIN; INSERT INTO p VALUES (10)');
+  await app.query('ALTER PUBLICATION kept ADD TABLE p2');
+  await cupel.run();
+  await long('COMMIT');
+  expect(summaryOf(await mirrors('p'))).toBe('1 table by log.');
+});
+
 it('holds no table while it waits for another', async () => {
   const { cupel, app } = await start(`CREATE TABLE a (n int); ${T}`, { sync: 'full' });
   const other = await app.session();

@@ -1,5 +1,6 @@
 // The source's server must come to no harm.
 import { expect, it } from 'vitest';
+import { startCupel } from '../support/cupel.ts';
 import { startHttp } from '../support/http-server.ts';
 import { afterTest } from '../support/sandbox.ts';
 import { expectSame, methodsOf, sourceServer, summaryOf } from './support.ts';
@@ -83,4 +84,20 @@ it('does not publish a table whose next partition would refuse updates', async (
   await app.query('CREATE TABLE p2 PARTITION OF p DEFAULT; INSERT INTO p VALUES (11, 1); UPDATE p SET n = 2');
   expect(summaryOf(run)).toContain('a new partition would lack a replica identity');
   await mirrors('p');
+});
+
+it('reads only the listed tables of the database that Cupel lives in', async () => {
+  const app = await (await server()).database(afterTest);
+  await app.admin(`ALTER ROLE ${app.name} CREATEROLE`);
+  await app.query(T);
+  const cupel = await startCupel({ env: { DATABASE_URL: app.url } });
+  const define = (more = {}) =>
+    cupel.apply(JSON.stringify({ sources: { app: { kind: 'postgres', url: app.url, ...more } } }));
+  await define();
+  expect((await cupel.fails()).error.message).toContain('List yours as `streams`');
+  await define({ streams: { t: {} } });
+  await cupel.succeeds();
+  await app.query('UPDATE t SET id = 2');
+  expect(methodsOf(await cupel.succeeds(), 't')[0]).toBe('incremental');
+  expect([await app.query('SELECT id FROM silver.app_t'), await app.published()]).toEqual([[['2']], ['t']]);
 });

@@ -2,6 +2,7 @@ import { timerOf } from '../../definitions/duration.ts';
 import { CupelError } from '../../platform/errors.ts';
 import { sql } from '../../sql/sql.ts';
 import type { Connect, DatabaseSource } from '../database/dialect.ts';
+import { nameOf } from '../database/drift.ts';
 import type { Route } from '../database/route.ts';
 import { timeoutOf } from '../database/settings.ts';
 import { Client } from './client.ts';
@@ -52,6 +53,12 @@ export const connect: Connect<PostgresSource, PostgresTable> = (source, route, u
         log,
         async tables() {
           const tables = await list();
+          // Each run would copy the tables of the last one, and put the catalog where readers of silver can see it.
+          if (!source.spec.streams && tables.some((table) => nameOf(table) === 'cupel.definitions'))
+            throw new CupelError(
+              'source_refused',
+              'This database also holds Cupel’s own tables. List yours as `streams`.',
+            );
           await log.survey(tables);
           return tables;
         },

@@ -109,10 +109,8 @@ export class PostgresLog implements Log<PostgresTable> {
       if (streams.length === 0) return this.#stop();
       await this.#publish([...new Set(streams.map(({ table }) => table))]);
       if (!this.#canGoOn()) await this.#start();
-      const isFollowed = (stream: PostgresStream): boolean => {
-        const before = cursor?.streams[stream.id];
-        return before?.log !== undefined && stillHold(before.log, this.#factsOf(stream));
-      };
+      const isFollowed = (stream: PostgresStream): boolean =>
+        stillHold(this.#factsOf(stream), cursor?.streams[stream.id]?.log);
       if (!streams.every(isFollowed)) await awaitWriters(this.#client, this.#source);
     });
   }

@@ -93,7 +93,7 @@ export class PostgresSnapshot implements Snapshot<PostgresTable> {
   }
 
   rows(stream: PostgresStream): Reader {
-    return queryReader(this.#client, stream.fields, () => [selectRows(stream, [])]);
+    return queryReader(this.#client, stream.fields, () => [selectRows(stream, [], sql`true`)]);
   }
 
   rowsSince(stream: PostgresStream, { column, from, lookbackMs, before }: Since<PostgresTable>): Reader {
@@ -105,7 +105,7 @@ export class PostgresSnapshot implements Snapshot<PostgresTable> {
       ? sql`${isRecent} AND age(xmin) <= age(${shortId(before.cursor!.position!)}::xid)`
       : isRecent;
     return this.#changes(stream, before, (isKnown) => [
-      sql`${selectRows(stream, [NOT_DELETED])} WHERE ${isWanted} AND ${isKnown}`,
+      selectRows(stream, [NOT_DELETED], sql`${isWanted} AND ${isKnown}`),
     ]);
   }
 
@@ -134,14 +134,14 @@ export class PostgresSnapshot implements Snapshot<PostgresTable> {
         ' OR ',
       );
       yield* queries(sql`(${isNew}) IS NOT TRUE`);
-      yield sql`${selectRows(stream, [NOT_DELETED])} WHERE ${isNew}`;
+      yield selectRows(stream, [NOT_DELETED], isNew);
     });
   }
 
   /** A row names the transaction that wrote it, which spares reading again what a cursor looks back at. */
   knowsWritesSince({ table }: PostgresStream, { cursor }: StreamState): boolean {
     const distance = cursor?.position === undefined ? -1n : BigInt(this.position) - BigInt(cursor.position);
-    return table.showsXmin && distance >= 0n && distance <= COMPARABLE_IDS;
+    return table.showsSystemColumns && distance >= 0n && distance <= COMPARABLE_IDS;
   }
 }
 
@@ -181,9 +181,15 @@ async function openTransactions(client: Client): Promise<string[]> {
   return rows.map(({ id }) => id);
 }
 
-function selectRows({ table, columns }: PostgresStream, more: Sql[]): Sql {
+/** No lock of a reader's keeps a partition from being attached, and it would show rows that were never the table's. */
+function isInListedPart({ parts, showsSystemColumns }: PostgresTable): Sql {
+  if (parts[0]!.isLeaf || !showsSystemColumns) return sql`true`;
+  return sql`_row.tableoid = ANY(${parts.map(({ oid }) => oid)}::oid[])`;
+}
+
+function selectRows({ table, columns }: PostgresStream, more: Sql[], isWanted: Sql): Sql {
   const cells = columns.map((column) => asText(ident(column.name), column));
-  return sql`${selectCells([...cells, ...more])} FROM ${relationOf(table)}`;
+  return sql`${selectCells([...cells, ...more])} FROM ${relationOf(table)} _row WHERE ${isInListedPart(table)} AND (${isWanted})`;
 }
 
 function selectByKeys({ table, columns }: PostgresStream, keys: Key[], isKnown: Sql): Sql {
@@ -207,5 +213,5 @@ function selectByKeys({ table, columns }: PostgresStream, keys: Key[], isKnown: 
   );
   return sql`${selectCells([...cells, sql`CASE WHEN ${isGone} THEN 'true' END`])}
     FROM unnest(${join(parts.map(({ texts }) => texts))}) _keys(${join(parts.map(({ alias }) => alias))})
-    LEFT JOIN ${relationOf(table)} _row ON ${join(matches, ' AND ')} WHERE ${isGone} OR ${isKnown}`;
+    LEFT JOIN ${relationOf(table)} _row ON ${join([...matches, isInListedPart(table)], ' AND ')} WHERE ${isGone} OR ${isKnown}`;
 }

@@ -37,7 +37,7 @@ export interface PostgresTable extends Table {
   /** Whether it has a primary key that can be a replica identity. A new partition inherits no other. */
   hasPrimaryIdentity: boolean;
   /** False for a view, and for a user who was granted only some columns. */
-  showsXmin: boolean;
+  showsSystemColumns: boolean;
 }
 
 interface Relation {
@@ -52,7 +52,7 @@ interface Relation {
   isPartition: boolean;
   isExtension: boolean;
   isOwned: boolean;
-  showsXmin: boolean;
+  showsSystemColumns: boolean;
   parents: { oid: number; since: string }[] | null;
   /** Those that could be its key, best first. */
   indexes: { columns: string[]; isIdentity: boolean; isPrimaryIdentity: boolean }[] | null;
@@ -94,7 +94,7 @@ export async function readTables(client: Client, named: string[]): Promise<Postg
 const RELATIONS: Sql = sql`SELECT oid::int8, relnamespace::int8 AS "schemaOid", nspname AS schema, relname AS name, relkind AS kind,
     relfilenode::int8 AS file, relreplident AS identity, relpersistence = 'p' AND relkind IN ('r', 'p') AS "isLogged",
     relispartition AS "isPartition", pg_has_role(relowner, 'USAGE') AS "isOwned",
-    relkind IN ('r', 'p') AND has_table_privilege(oid, 'SELECT') AS "showsXmin",
+    relkind IN ('r', 'p') AND has_table_privilege(oid, 'SELECT') AS "showsSystemColumns",
     EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e') AS "isExtension",
     (SELECT json_agg(json_build_object('oid', inhparent::int8, 'since', xmin::text) ORDER BY inhparent)
      FROM pg_inherits WHERE inhrelid = c.oid) AS parents,
@@ -141,7 +141,7 @@ function partOf({ oid, schema, name, kind, file, identity, indexes, isLogged }: 
 }
 
 function tableOf(relation: Relation, parts: Part[], types: Map<string, ResolvedType>): PostgresTable {
-  const { oid, schemaOid, schema, name, kind, isOwned, showsXmin } = relation;
+  const { oid, schemaOid, schema, name, kind, isOwned, showsSystemColumns } = relation;
   const listed = relation.columns!;
   const columns = listed.map(({ name: column, type: id, isGenerated }): PostgresColumn => {
     const { name: sourceType, id: _id, facts: _facts, ...type } = types.get(id)!;
@@ -158,7 +158,7 @@ function tableOf(relation: Relation, parts: Part[], types: Map<string, ResolvedT
     parts,
     isOwned,
     hasPrimaryIdentity: relation.indexes?.some(({ isPrimaryIdentity }) => isPrimaryIdentity) ?? false,
-    showsXmin,
+    showsSystemColumns,
     key: hasHeirs ? [] : (relation.indexes?.[0]?.columns ?? []),
     isDefault: (kind === 'r' || kind === 'p') && !relation.isPartition && !relation.isExtension,
     denied: listed.flatMap((column) => (column.isAllowed ? [] : [column.name])),
