@@ -15,7 +15,7 @@ class LongFirst extends BaseSequencer {
 /** `npm test` leaves these to `npm run test:slow`. */
 const SLOW = [
   'tests/{weekly,olist}.test.ts',
-  'tests/postgres/{every,log,tables,workload}.test.ts',
+  'tests/postgres/{every,log,servers,tables,upkeep,workload}.test.ts',
   'tests/{sources/contract,silver/other-rows,runs/recovery,cli/watch}.test.ts',
   'tests/events/{kill,settle}.test.ts',
   'tests/mysql/{sync,connection}.test.ts',
