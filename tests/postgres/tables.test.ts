@@ -223,6 +223,7 @@ it('takes no rows from a partition that is attached during the read', async () =
     { streams: { a: {}, p: {} } },
   );
   await mirrors('p');
+  await app.query('INSERT INTO a VALUES (1)');
   const holder = await cupel.session();
   await holder('BEGIN; LOCK bronze.app_a');
   const running = cupel.succeeds({ full_refresh: true });
