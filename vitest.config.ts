@@ -28,15 +28,15 @@ export default defineConfig(({ mode }) => ({
   // mercurius loads graphql as CommonJS, and two copies of it do not recognise each other's types.
   resolve: { alias: [{ find: /^graphql$/, replacement: 'graphql/index.js' }] },
   test: {
-    include: mode === 'slow' ? SLOW : ['tests/**/*.test.ts'],
+    include: { slow: SLOW, engines: ['tests/engines/*.test.ts'] }[mode] ?? ['tests/**/*.test.ts'],
     exclude: mode === 'quick' ? SLOW : [],
-    globalSetup: 'tests/support/postgres.ts',
+    globalSetup: ['tests/support/postgres.ts', ...(mode === 'engines' ? ['tests/support/trino.ts'] : [])],
     setupFiles: 'tests/support/each-file.ts',
     // Without these, snowflake-sdk and the AWS SDK that it brings probe cloud metadata addresses.
     env: { SNOWFLAKE_DISABLE_PLATFORM_DETECTION: 'true', AWS_EC2_METADATA_DISABLED: 'true' },
-    testTimeout: 90_000,
+    testTimeout: mode === 'engines' ? 400_000 : 90_000,
     hookTimeout: 90_000,
-    maxWorkers: 4,
+    maxWorkers: mode === 'engines' ? 1 : 4,
     sequence: { sequencer: LongFirst },
     execArgv: ['--max-semi-space-size=64'],
     isolate: false,

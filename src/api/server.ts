@@ -72,6 +72,8 @@ export async function buildApi(service: Service): Promise<App> {
   definitionRoutes(app, service, 'model');
   definitionRoutes(app, service, 'destination');
   testRoute(app, service, 'destination');
+  definitionRoutes(app, service, 'engine');
+  testRoute(app, service, 'engine');
   definitionRoutes(app, service, 'schedule');
   scheduleRoutes(app, service);
   projectRoutes(app, service);

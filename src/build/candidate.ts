@@ -10,6 +10,9 @@ import { suggestion } from '../platform/wording.ts';
 import { execute, type Session } from '../postgres/connection.ts';
 import { EMPTY, literal, relation, type Sql, sql } from '../sql/sql.ts';
 import type { ChangeSet } from './changes/change-set.ts';
+import type { EngineChanges } from './engine/compare.ts';
+import type { Job } from './engine/job.ts';
+import type { Remote } from './engine/layout.ts';
 import type { HiddenTable } from './incremental/hidden.ts';
 import type { Workspace } from './workspace.ts';
 
@@ -23,6 +26,18 @@ export interface Input {
   /** How many rows are published. */
   rows: number;
   isView: boolean;
+  /** Its rows on an engine, where it is kept or has been brought to. */
+  remote?: Remote | undefined;
+}
+
+/** A node's next version on an engine. */
+export interface EngineResult {
+  job: Job;
+  /** The table that holds it. */
+  table: string;
+  /** What is to be written there. Missing if the table is a new one. */
+  changes: EngineChanges | undefined;
+  readable: Remote;
 }
 
 /** A period, in milliseconds, during which a published column held the values of a dropped one. Either end may be infinite. */
@@ -48,8 +63,10 @@ export interface BuildContext {
   isRead(): boolean;
   /** Whether the build may add indexes to published tables, and leave hidden tables. */
   mayPrepare: boolean;
-  /** The instant at which this run's changes count as made. */
+  /** The version of what this run changes, and the instant at which that counts as made. */
+  version: string;
   time: string;
+  fullRefresh: boolean;
   /** In which of its columns, and when, a table has held the values of the dropped columns. */
   findDropped(drops: Drop[], table: string): Promise<Exposure[]>;
 }
@@ -73,8 +90,9 @@ export interface Build {
   rows: RowCounts;
   /** How many rows the table will have. */
   total?: number;
-  /** Of an incremental build, whose candidate is a view. A full build's candidate is compared afterwards. */
+  /** Of a table that is published in Postgres. */
   changes?: ChangeSet | undefined;
+  remote?: EngineResult;
   /** These two are of a model. */
   counts?: Counts;
   hidden?: HiddenTable[] | undefined;

@@ -16,6 +16,7 @@ export class Workspace {
   readonly #prefix: string;
   #created: Promise<unknown> | undefined;
   #guard: Guard | undefined;
+  readonly #others: string[] = [];
 
   constructor(ownerPid: number) {
     this.#prefix = `${PREFIX}_${ownerPid}_${randomBytes(4).toString('hex')}_`;
@@ -64,8 +65,17 @@ export class Workspace {
     this.#guard = await Guard.install(on, schemas);
   }
 
+  /** An empty schema that is dropped with the workspace. Others can be let into it without seeing any candidate. */
+  async newSchema(on: Queryable): Promise<string> {
+    const schema = this.pathTo(String(this.#others.length));
+    this.#others.push(schema);
+    await execute(on, sql`CREATE SCHEMA ${ident(schema)}`);
+    return schema;
+  }
+
   async drop(on: Queryable): Promise<void> {
-    if (this.#created) await dropSchemas(on, [this.pathTo('gold'), this.pathTo('silver')]);
+    const schemas = [...this.#others, ...(this.#created ? [this.pathTo('gold'), this.pathTo('silver')] : [])];
+    if (schemas.length > 0) await dropSchemas(on, schemas);
   }
 }
 

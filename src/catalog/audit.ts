@@ -40,7 +40,13 @@ type OfTable<Entry> = Entry & { table_name: string };
 
 export async function recordChecks(on: Queryable, run_id: string, checks: OfTable<Check>[]): Promise<void> {
   const columns = ['run_id', 'table_name', 'name', 'status', 'failing_rows', 'message', 'gate', 'samples'];
-  const rows = checks.map((check) => ({ ...check, run_id, samples: check.samples ?? [] }));
+  const rows = checks.map((check) => ({
+    ...check,
+    run_id,
+    // The message has the exact number of more.
+    failing_rows: check.failing_rows && Math.min(check.failing_rows, 2 ** 31 - 1),
+    samples: check.samples ?? [],
+  }));
   if (rows.length > 0) await write(on, insertRows('audit.checks', columns, rows));
 }
 

@@ -1,6 +1,7 @@
 import type { Definitions } from '../definitions/definitions.ts';
 import { buildGraph, type Graph } from '../definitions/graph.ts';
 import type { StreamKnowledge } from '../definitions/silver-nodes.ts';
+import { engineKindOf } from '../engines/registry.ts';
 import type { Catalog } from '../postgres/database.ts';
 import { isOneStream } from '../sources/registry.ts';
 import { readDeclarations, readDefinitions } from './definitions.ts';
@@ -10,6 +11,12 @@ export interface Snapshot {
   definitions: Definitions;
   graph: Graph;
 }
+
+/** What a graph needs to know of the kinds of sources and engines. */
+export const KIND_KNOWLEDGE: Pick<StreamKnowledge, 'isOneStream' | 'readerOf'> = {
+  isOneStream,
+  readerOf: (spec) => engineKindOf(spec).dialect,
+};
 
 // Parsing every model again would be most of the cost of a run in which nothing changed.
 let latest: { from: string; graph: Graph } | undefined;
@@ -26,5 +33,5 @@ export async function readStreams(catalog: Catalog): Promise<StreamKnowledge> {
     catalog.stream.findMany({ orderBy: { table_name: 'asc' } }),
     readDeclarations(catalog),
   ]);
-  return { stored, declarations, isOneStream };
+  return { stored, declarations, ...KIND_KNOWLEDGE };
 }

@@ -1,6 +1,6 @@
 import { findConfinement } from '../build/confinement/role.ts';
 import { readDefinitions } from '../catalog/definitions.ts';
-import { readStreams } from '../catalog/snapshot.ts';
+import { KIND_KNOWLEDGE, readStreams } from '../catalog/snapshot.ts';
 import { type Definitions, KINDS, noDefinitions } from '../definitions/definitions.ts';
 import { buildGraph, type Graph } from '../definitions/graph.ts';
 import { testDestination } from '../destinations/registry.ts';
@@ -16,8 +16,8 @@ import { pendingMigrations } from '../postgres/migrate.ts';
 import { loadProject } from '../projects/load.ts';
 import { prepareDefinition, entriesOf } from '../projects/revise.ts';
 import { sectionOf } from '../projects/schemas.ts';
+import { testEngine } from '../projects/test-engine.ts';
 import { resolveLinks } from '../sources/files/paths.ts';
-import { isOneStream } from '../sources/registry.ts';
 import { sql } from '../sql/sql.ts';
 import { EXIT } from './exit.ts';
 import { printable, styled } from './terminal.ts';
@@ -55,8 +55,12 @@ export async function doctorCommand(path: string | undefined): Promise<number> {
     const definitions = database ? await readDefinitions(database.catalog) : noDefinitions();
     if (path !== undefined) await examine('Project', () => addProject(definitions, path, database));
     if (isUsable) await examine('Your SQL', async () => examineSql(server!.url, await graphOf(definitions, database)));
+    for (const name of database ? definitions.engine.keys() : [])
+      await examine(`Engine ${name}`, async () =>
+        testEngine(database!, { definitions, graph: await graphOf(definitions, database) }, name),
+      );
     for (const source of database ? definitions.source.values() : []) {
-      await examine(`Source ${source.name}`, () => testSource(database!, source));
+      await examine(`Source ${source.name}`, () => testSource(database!, source, definitions));
     }
     for (const { name, spec } of database ? definitions.destination.values() : [])
       await examine(`Destination ${name}`, () => testDestination(database!, spec));
@@ -93,12 +97,13 @@ function examineDatabase({ databaseUrl, home }: Config, url: string): Promise<{ 
 async function examineSql(url: string, { nodes }: Graph): Promise<string> {
   const { role, refusal } = await withConnection(url, findConfinement);
   if (role) return `It runs as the role ${role}.`;
-  if ([...nodes.values()].some(({ userSql }) => userSql.size > 0)) throw new CupelError('invalid_setting', refusal);
+  if ([...nodes.values()].some(({ userSql, engine }) => userSql.size > 0 && !engine))
+    throw new CupelError('invalid_setting', refusal);
   return `There is none yet, and it would be refused. ${refusal}`;
 }
 
 async function graphOf(definitions: Definitions, database: Database | undefined): Promise<Graph> {
-  const streams = database ? await readStreams(database.catalog) : { stored: [], declarations: [], isOneStream };
+  const streams = database ? await readStreams(database.catalog) : { stored: [], declarations: [], ...KIND_KNOWLEDGE };
   return buildGraph(definitions, streams);
 }
 

@@ -2,11 +2,13 @@ import { CupelError } from '../platform/errors.ts';
 import { suggestion } from '../platform/wording.ts';
 import type { SourceSpec } from './common.ts';
 import type { DestinationSpec } from './destination.ts';
+import type { EngineSpec } from './engine.ts';
 import type { ModelSpec } from './model.ts';
 import type { ScheduleSpec } from './schedule.ts';
 import type { TableSpec } from './table.ts';
 
 export interface Specs {
+  engine: EngineSpec;
   source: SourceSpec;
   table: TableSpec;
   model: ModelSpec;
@@ -14,7 +16,7 @@ export interface Specs {
   schedule: ScheduleSpec;
 }
 export type Kind = keyof Specs;
-export const KINDS: readonly Kind[] = ['source', 'table', 'model', 'destination', 'schedule'];
+export const KINDS: readonly Kind[] = ['engine', 'source', 'table', 'model', 'destination', 'schedule'];
 
 export interface Definition<Spec = Specs[Kind]> {
   name: string;
@@ -29,7 +31,7 @@ export interface Definition<Spec = Specs[Kind]> {
 export type Definitions = { [K in Kind]: Map<string, Definition<Specs[K]>> };
 
 export function noDefinitions(): Definitions {
-  return { source: new Map(), table: new Map(), model: new Map(), destination: new Map(), schedule: new Map() };
+  return Object.fromEntries(KINDS.map((kind) => [kind, new Map()])) as Definitions;
 }
 
 export function notDefined(kind: Kind, name: string, known: Iterable<string>): CupelError {

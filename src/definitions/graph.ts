@@ -4,6 +4,8 @@ import { suggestion } from '../platform/wording.ts';
 import { positionOf } from '../sql/analyze.ts';
 import type { Definitions } from './definitions.ts';
 import { routesOf } from './destination.ts';
+import { engineFaults } from './engine-faults.ts';
+import { type Placement, placementOf } from './engine.ts';
 import { historyNodes } from './history.ts';
 import { type Drop, type GraphNode, isManaged, isView, modelNode, neighboursOf } from './nodes.ts';
 import { isForeignKey, type ReferenceRule } from './rules.ts';
@@ -26,20 +28,30 @@ export interface Group {
 /** Turns definitions into nodes, and finds every unknown name and every cycle. */
 export function buildGraph(definitions: Definitions, streams: StreamKnowledge): Graph {
   const faults: Fault[] = [];
-  const models = [...definitions.model.values()].flatMap(({ name, spec }) => modelNode(name, spec, faults) ?? []);
+  const engineOf = (name: string, path: string): Placement | undefined => {
+    const spec = definitions.engine.get(name)?.spec;
+    if (!spec)
+      faults.push({ path, message: `Unknown engine "${name}". ${suggestion(name, [...definitions.engine.keys()])}` });
+    return spec && placementOf(name, spec, streams.readerOf(spec));
+  };
+  const models = [...definitions.model.values()].flatMap(({ name, spec }) => {
+    const engine = spec.engine === undefined ? undefined : engineOf(spec.engine, `models.${name}.engine`);
+    return spec.engine && !engine ? [] : (modelNode(name, spec, faults, engine) ?? []);
+  });
   const routes = routesOf(definitions.destination.values());
   const wanted = [
     ...models.flatMap(neighboursOf),
     ...routes.map(({ node }) => node),
     ...[...definitions.schedule.values()].flatMap(({ spec }) => spec.select ?? []),
   ];
-  const { tables, notInferred, drops } = silverNodes(definitions, streams, wanted, faults);
+  const { tables, notInferred, drops } = silverNodes(definitions, streams, wanted, engineOf, faults);
   const histories = historyNodes([...tables, ...models], faults);
   const nodes = new Map([...tables, ...models, ...histories].map((node) => [node.id, node]));
   // A faulty definition has no node. Stop here, or every reference to it would be reported as a fault too.
   const graph = { nodes, faults, notInferred, drops };
   if (faults.length > 0) return graph;
   for (const node of nodes.values()) checkNames(node, graph);
+  for (const node of nodes.values()) faults.push(...engineFaults(node, nodes, definitions));
   for (const { path, node } of routes) if (!nodes.has(node)) faults.push({ path, message: unknownTable(node, graph) });
   for (const history of histories) history.drops = dropsUpstream(history, graph);
   for (const model of models.filter(readsOutside)) model.drops = drops;

@@ -1,10 +1,13 @@
 import Type, { type Static } from 'typebox';
 import { ColumnChecks, relationSettings } from './checks.ts';
-import { Named, OneOf, Text, Titled } from './common.ts';
+import { Name, Named, OneOf, Text, Titled } from './common.ts';
 
 export const ModelSpec = Titled('ModelSpec', 'A gold table or view.', {
   sql: Text('One plain SELECT. In a project folder it may be in models/<name>.sql instead.'),
   materialize: Type.Optional(OneOf(['table', 'view'], 'By default table.')),
+  engine: Type.Optional(
+    Type.With(Name, { description: 'The engine that builds and keeps it. `sql` is then that engine’s.' }),
+  ),
   ...relationSettings,
   columns: Type.Optional(Named(ColumnChecks, { description: 'Checks, by column.' })),
   conserves: Type.Optional(

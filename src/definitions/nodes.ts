@@ -1,10 +1,12 @@
 import { listOf, unique } from '../platform/collections.ts';
 import type { Fault } from '../platform/errors.ts';
 import { fingerprint } from '../platform/hash.ts';
-import { analyzeExpression, analyzeQuery, positionOf, type UserSql } from '../sql/analyze.ts';
+import * as POSTGRES from '../sql/analyze.ts';
+import { positionOf, type UserSql } from '../sql/analyze.ts';
 import { SqlFault } from '../sql/position.ts';
 import type { RelationSettings } from './checks.ts';
 import type { Mode } from './common.ts';
+import type { Placement } from './engine.ts';
 import type { ModelSpec } from './model.ts';
 import { DUPLICATE_KEY, foreignKeysIn, isForeignKey, type Rule, rulesOf } from './rules.ts';
 import type { TableSpec } from './table.ts';
@@ -17,6 +19,8 @@ export interface StreamRef {
   mode: Mode;
   /** The schema in which a preview has landed loads of this stream. */
   scratch?: string | undefined;
+  /** Of a source on an engine: the table that is read there. */
+  origin?: { engine: Placement; table: string[]; cursor: string | undefined } | undefined;
 }
 
 /** A column with `drop: true`, and one table that must not show its values. */
@@ -43,6 +47,10 @@ interface NodeBase {
   inputs: string[];
   /** A hash of its definition. */
   definition: string;
+  /** Missing for a node in Postgres. */
+  engine?: Placement | undefined;
+  /** What else decides the rows of a node on an engine. */
+  place?: object | undefined;
 }
 
 export interface TableNode extends NodeBase {
@@ -98,7 +106,13 @@ export function neighboursOf(node: GraphNode): string[] {
 }
 
 export function tableNode(name: string, spec: TableSpec, stream: StreamRef, faults: Fault[]): TableNode {
-  const base = nodeBase('silver', name, spec, faults);
+  const { origin, mode } = stream;
+  const base = nodeBase('silver', name, spec, faults, origin?.engine, {
+    table: origin?.table,
+    cursor: origin?.cursor,
+    mode,
+  });
+  const { analyzeExpression } = base.engine ?? POSTGRES;
   for (const [column, { using }] of Object.entries(spec.columns ?? {})) {
     if (using !== undefined) addSql(base, `columns.${column}.using`, () => analyzeExpression(using), faults);
   }
@@ -109,9 +123,9 @@ export function tableNode(name: string, spec: TableSpec, stream: StreamRef, faul
   return { ...base, layer: 'silver', spec, stream };
 }
 
-export function modelNode(name: string, spec: ModelSpec, faults: Fault[]): ModelNode | undefined {
-  const base = nodeBase('gold', name, spec, faults);
-  const query = addSql(base, 'sql', () => analyzeQuery(spec.sql), faults);
+export function modelNode(name: string, spec: ModelSpec, faults: Fault[], engine?: Placement): ModelNode | undefined {
+  const base = nodeBase('gold', name, spec, faults, engine);
+  const query = addSql(base, 'sql', () => (engine ?? POSTGRES).analyzeQuery(spec.sql), faults);
   if (spec.materialize === 'view') {
     const refuse = (message: string): number =>
       faults.push({ path: base.path, message: `${message} Use materialize: table.` });
@@ -126,7 +140,7 @@ export function modelNode(name: string, spec: ModelSpec, faults: Fault[]): Model
   const origin =
     query.relations.every(({ parts }) => isManaged(parts)) &&
     query.columns.find(({ parts }) => ['_load_id', '_line'].includes(parts.at(-1)!));
-  if (origin && spec.materialize !== 'view') {
+  if (origin && !engine && spec.materialize !== 'view') {
     const message = `A table cannot be built from ${origin.parts.at(-1)}, which is not part of a row's values. Use materialize: view.`;
     faults.push({ path: `${base.path}.sql`, message, ...positionOf(query, origin) });
   }
@@ -135,7 +149,15 @@ export function modelNode(name: string, spec: ModelSpec, faults: Fault[]): Model
   return { ...base, layer: 'gold', spec, query, inputs: unique([...read, ...conserved, ...base.inputs]) };
 }
 
-function nodeBase(layer: 'silver' | 'gold', name: string, spec: RelationSettings, faults: Fault[]): NodeBase {
+function nodeBase(
+  layer: 'silver' | 'gold',
+  name: string,
+  spec: RelationSettings,
+  faults: Fault[],
+  engine?: Placement,
+  reads?: object,
+): NodeBase {
+  const place = engine && { engine: engine.name, catalog: engine.catalog, ...reads };
   const id = `${layer}.${name}`;
   const rules = rulesOf(spec, layer);
   const parents = rules.flatMap((rule) => (rule.test === 'reference' && !isForeignKey(rule) ? [rule.parent] : []));
@@ -147,10 +169,11 @@ function nodeBase(layer: 'silver' | 'gold', name: string, spec: RelationSettings
     userSql: new Map(),
     inputs: unique(parents).filter((parent) => parent !== id),
     // `stale_after` has no bearing on its rows.
-    definition: fingerprint({ ...spec, stale_after: undefined }),
+    definition: fingerprint({ ...spec, stale_after: undefined, place }),
+    ...(engine && { engine, place }),
   };
   for (const [rule, { when }] of Object.entries(spec.rules ?? {})) {
-    addSql(node, `rules.${rule}.when`, () => analyzeExpression(when), faults);
+    addSql(node, `rules.${rule}.when`, () => (engine ?? POSTGRES).analyzeExpression(when), faults);
     const isReserved = rule === DUPLICATE_KEY || /_(cast|lost_digits)$/.test(rule);
     if (isReserved || rules.filter((other) => other.name === rule).length > 1) {
       const message = 'Cupel uses this name for one of its own rules. Choose another.';

@@ -45,8 +45,14 @@ export function storedRule(rule: Rule): StoredRule {
 
 export const DUPLICATE_KEY = 'duplicate_key';
 
+/** A value from a definition, as SQL to compare a column with. */
+type Typed = (column: string, value: string | number) => Sql;
+
+/** As untyped literals, values take the column's type in Postgres. */
+const UNTYPED: Typed = (_column, value) => literal(value);
+
 /** Turns the key, column checks, rules and references of a table or model into one list of rules. */
-export function rulesOf(spec: RelationSettings, layer: 'silver' | 'gold'): Rule[] {
+export function rulesOf(spec: RelationSettings, layer: 'silver' | 'gold', typed = UNTYPED): Rule[] {
   const key = listOf(spec.key);
   const nullTests = key.map((column) => sql`${ident(column)} IS NULL`);
   const keyRule: Rule = {
@@ -80,7 +86,9 @@ export function rulesOf(spec: RelationSettings, layer: 'silver' | 'gold'): Rule[
       };
     },
   );
-  const ofColumns = Object.entries(spec.columns ?? {}).flatMap(([column, checks]) => columnRules(column, checks));
+  const ofColumns = Object.entries(spec.columns ?? {}).flatMap(([column, checks]) =>
+    columnRules(column, checks, typed),
+  );
   return [...(key.length > 0 ? [keyRule] : []), ...ofColumns, ...written, ...references];
 }
 
@@ -89,11 +97,20 @@ export function isForeignKey(rule: Rule): boolean {
   return rule.test === 'reference' && rule.action === 'block' && rule.tolerate === undefined;
 }
 
+/** Whether a rule of `node` judges a row by the node's other rows. */
+export function comparesOwnRows(rule: Rule, node: string): boolean {
+  return rule.test === 'unique' || (rule.test === 'reference' && !isForeignKey(rule) && rule.parent === node);
+}
+
 export function foreignKeysIn(rules: Rule[]): ReferenceRule[] {
   return rules.filter((rule): rule is ReferenceRule => isForeignKey(rule));
 }
 
-function columnRules(column: string, { required, accepted, range, unique, then, tolerate }: ColumnChecks): Rule[] {
+function columnRules(
+  column: string,
+  { required, accepted, range, unique, then, tolerate }: ColumnChecks,
+  typed: Typed,
+): Rule[] {
   const cell = ident(column);
   const rule = (suffix: string, complaint: string, action: Action = 'flag'): RuleBase & { column: string } => ({
     name: `${column}_${suffix}`,
@@ -107,14 +124,17 @@ function columnRules(column: string, { required, accepted, range, unique, then, 
   if (required)
     rules.push({ ...rule('required', `has no ${column}`, 'quarantine'), test: 'row', when: sql`${cell} IS NULL` });
   if (accepted) {
-    // As untyped literals, the values take the column's type.
-    const when = sql`${cell} NOT IN (${join(accepted.map((value) => literal(String(value))))})`;
+    const when = sql`${cell} NOT IN (${join(accepted.map((value) => typed(column, String(value))))})`;
     rules.push({ ...rule('accepted', `has a ${column} other than ${accepted.join(', ')}`), test: 'row', when });
   }
   if (range) {
     const limits = [
-      ...(range.min === undefined ? [] : [{ when: sql`${cell} < ${literal(range.min)}`, words: `below ${range.min}` }]),
-      ...(range.max === undefined ? [] : [{ when: sql`${cell} > ${literal(range.max)}`, words: `above ${range.max}` }]),
+      ...(range.min === undefined
+        ? []
+        : [{ when: sql`${cell} < ${typed(column, range.min)}`, words: `below ${range.min}` }]),
+      ...(range.max === undefined
+        ? []
+        : [{ when: sql`${cell} > ${typed(column, range.max)}`, words: `above ${range.max}` }]),
     ];
     const complaint = `has a ${column} ${limits.map(({ words }) => words).join(' or ')}`;
     const tests = limits.map(({ when }) => when);

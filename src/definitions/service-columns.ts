@@ -51,6 +51,7 @@ export function hideInExpression(node: GraphNode, expression: UserSql, columns: 
 
 /** Whether a node's SQL selects a service column or needs edits to hide one, judged by its syntax alone. */
 export function hidesServiceColumns(node: GraphNode): boolean {
+  if (node.engine) return false;
   const service = SERVICE_COLUMNS.map((name) => ({ name, type: '' }));
   try {
     if (node.layer === 'silver')

@@ -6,6 +6,7 @@ import { sqlName } from '../sql/naming.ts';
 import { modeOf, type SourceSpec } from './common.ts';
 import { type Declaration, declarationOf, dropsOf, whyNotInferred } from './declarations.ts';
 import type { Definition, Definitions } from './definitions.ts';
+import { type EngineSpec, isEngineSource, type Placement, type SqlReader, tablePath } from './engine.ts';
 import { historyIdOf } from './history.ts';
 import { isMisspelling } from './misspelling.ts';
 import { type Drop, type StreamRef, type TableNode, tableNode } from './nodes.ts';
@@ -25,6 +26,8 @@ export interface StreamKnowledge {
   listed?: Map<string, string[]>;
   /** Whether a source is itself a stream, which has the source's name. Its kind knows. */
   isOneStream: (spec: SourceSpec) => boolean;
+  /** How SQL for an engine is read. Its kind knows. */
+  readerOf: (spec: EngineSpec) => SqlReader;
 }
 
 export interface Silver {
@@ -57,6 +60,7 @@ export function silverNodes(
   definitions: Definitions,
   { stored, declarations, listed, isOneStream }: StreamKnowledge,
   wanted: string[],
+  engineOf: (name: string, path: string) => Placement | undefined,
   faults: Fault[],
 ): Silver {
   const known = new Map(stored.map((stream) => [`${stream.source}.${stream.name}`, stream]));
@@ -67,7 +71,19 @@ export function silverNodes(
     const definition = definitions.source.get(source)!;
     const { table_name, scratch } = known.get(`${source}.${name}`) ?? {};
     const table = table_name ?? defaultTableName(definition, name, isOneStream);
-    streams.set(`${source}.${name}`, { source, name, table, mode: modeOf(definition.spec, name), scratch });
+    const { spec } = definition;
+    const engine = isEngineSource(spec) && engineOf(spec.engine, `sources.${source}.engine`);
+    const origin = engine
+      ? { engine, table: tablePath(spec.streams[name]!.table), cursor: spec.streams[name]!.cursor }
+      : undefined;
+    streams.set(`${source}.${name}`, {
+      source,
+      name,
+      table,
+      mode: modeOf(spec, name),
+      scratch,
+      ...(origin && { origin }),
+    });
   };
   for (const { name: source, spec } of definitions.source.values()) {
     const yielded = stored.filter((stream) => stream.source === source).map((stream) => stream.name);

@@ -1,4 +1,5 @@
-import { withSecrets } from '../catalog/definitions.ts';
+import { Clusters } from '../build/engine/cluster.ts';
+import { readDefinitions, withSecrets } from '../catalog/definitions.ts';
 import { readPublications } from '../catalog/publications.ts';
 import type { Definitions } from '../definitions/definitions.ts';
 import { type DestinationSpec, type Route, routesOf } from '../definitions/destination.ts';
@@ -8,11 +9,11 @@ import { CupelError, type Fault } from '../platform/errors.ts';
 import { fingerprint } from '../platform/hash.ts';
 import { execute, select, type Session, transaction, write } from '../postgres/connection.ts';
 import type { Database } from '../postgres/database.ts';
-import { keysChangedSince } from '../publish/change-log.ts';
 import type { Column } from '../sql/column.ts';
-import { join, json, relation, sql } from '../sql/sql.ts';
+import { json, relation, sql } from '../sql/sql.ts';
 import type { Delivery, Receipt, TableSnapshot } from './destination.ts';
 import { destinationKindOf } from './registry.ts';
+import { rowsToDeliver } from './snapshots.ts';
 
 /** What a destination's table is known to hold: its row of cupel.deliveries. */
 interface TableState {
@@ -81,9 +82,14 @@ async function sendWhatIsBehind(
   const behind = states.filter((state) => syncStatusOf(state, published) === 'behind');
   if (behind.length === 0) return new Map();
 
+  const clusters = new Clusters(database, await readDefinitions(database.catalog), { signal });
+  const local = behind.map(({ route }) => route.node).filter((node) => !published.get(node)!.shape.engine);
   let snapshots: TableSnapshot[] = [];
   const read: Delivery['read'] = (work) =>
-    database.transfer((session) => readTables(session, states, behind, (found) => work((snapshots = found))), signal);
+    database.transfer(
+      (session) => readTables(session, clusters, { all: states, behind, local }, (found) => work((snapshots = found))),
+      signal,
+    );
   const receipts = await destinationKindOf(spec).tables!.deliver(spec, {
     tables: behind,
     unfinished: unique(behind.flatMap(({ note }) => note ?? [])),
@@ -144,19 +150,19 @@ function syncStatusOf({ route, version, note }: TableState, published: Map<strin
   return version === publication.version && note === null ? 'unchanged' : 'behind';
 }
 
+/** `local` are the nodes of `behind` that are in Postgres. */
 function readTables<Result>(
   session: Session,
-  all: TableState[],
-  behind: TableState[],
+  clusters: Clusters,
+  { all, behind, local }: { all: TableState[]; behind: TableState[]; local: string[] },
   work: (snapshots: TableSnapshot[]) => Promise<Result>,
 ): Promise<Result> {
   return transaction(session, async () => {
-    const tables = join(behind.map(({ route }) => relation(route.node)));
     // Lock before taking the snapshot: to an older snapshot, a table that was rewritten since looks empty.
     await execute(
       session,
-      sql`SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY`,
-      sql`LOCK ${tables} IN ACCESS SHARE MODE`,
+      sql`SET TRANSACTION ISOLATION LEVEL REPEATABLE READ`,
+      ...local.map((node) => sql`LOCK ${relation(node)} IN ACCESS SHARE MODE`),
     );
     const published = await readPublications(session);
     if (all.some((state) => !behind.includes(state) && syncStatusOf(state, published) === 'behind'))
@@ -166,17 +172,19 @@ function readTables<Result>(
         const { node } = state.route;
         const publication = published.get(node);
         if (!publication) throw new CupelError('table_busy', `${node} was dropped during its delivery.`);
-        return { session, publication, changes: changesOf(state, publication), deliveredColumns: state.columns };
+        return {
+          session,
+          ...rowsToDeliver(session, clusters, publication, heldBy(state)),
+          deliveredColumns: state.columns,
+        };
       }),
     );
   });
 }
 
-function changesOf({ version, isReload }: TableState, publication: Publication): TableSnapshot['changes'] {
+function heldBy({ version, isReload }: TableState): { version: string } | { whyUnknown: string } {
   if (isReload) return { whyUnknown: 'The run asked for a full refresh.' };
-  if (version === null) return { whyUnknown: 'The destination holds no known version of it.' };
-  const keys = keysChangedSince(publication, version);
-  return keys ? { keys } : { whyUnknown: 'The change log does not reach back to the last delivery.' };
+  return version === null ? { whyUnknown: 'The destination holds no known version of it.' } : { version };
 }
 
 /** Two routes to one table would overwrite each other in every run. */

@@ -10,8 +10,10 @@ import type { Sql } from '../sql/sql.ts';
 export interface TableSnapshot {
   session: Session;
   publication: Publication;
-  /** A query for the keys that changed since the destination's version, or why every row must be sent. */
-  changes: { keys: Sql } | { whyUnknown: string };
+  /** Gives a table with all its rows. */
+  allRows: () => Promise<Sql>;
+  /** Gives a query for the keys that changed since the destination's version, and a table with their rows. Or why every row must be sent. */
+  changes: { read(): Promise<{ keys: Sql; rows: Sql }> } | { whyUnknown: string };
   /** The columns that the destination was last given. */
   deliveredColumns: Column[];
 }

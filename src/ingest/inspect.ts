@@ -4,7 +4,8 @@ import { isMargin } from '../build/silver/columns.ts';
 import { inMemoryNamer, readBindings, storingNamer } from '../catalog/names.ts';
 import { columnNamespace } from '../catalog/streams.ts';
 import { Closed, optional, type SourceSpec, Text, Titled } from '../definitions/common.ts';
-import type { Definition } from '../definitions/definitions.ts';
+import type { Definition, Definitions } from '../definitions/definitions.ts';
+import { isEngineSource } from '../definitions/engine.ts';
 import { defaultTableName } from '../definitions/silver-nodes.ts';
 import type { Batch, Reader } from '../formats/rows/encoder.ts';
 import { groupBy, sum } from '../platform/collections.ts';
@@ -15,7 +16,9 @@ import type { Load } from '../postgres/generated/client.ts';
 import { settingsOf } from '../sources/file-handling/settings.ts';
 import { isOneStream, kindOf } from '../sources/registry.ts';
 import type { Loader } from '../sources/source.ts';
+import { sqlName } from '../sql/naming.ts';
 import { describeValues } from '../values/decide.ts';
+import { readColumns } from './engine-sources.ts';
 import { backlogReader, readBacklogs } from './events/waiting.ts';
 import { requireFiles } from './files/extract.ts';
 import { partReader, withUnpacker } from './files/parts.ts';
@@ -54,12 +57,17 @@ export const DiscoveredStream = Titled('StreamPreview', {
 });
 export type DiscoveredStream = Static<typeof DiscoveredStream>;
 
-/** Says what it reached, or throws. */
-export async function testSource(database: Database, source: SourceDefinition): Promise<string> {
+/** Says what it reached, or throws. `definitions` are given where they are not the stored ones. */
+export async function testSource(
+  database: Database,
+  source: SourceDefinition,
+  definitions?: Definitions,
+): Promise<string> {
   const kind = kindOf(source.spec);
   if (kind.test) return redact(await kind.test(await openSource(database, source)));
   if (kind.yields === 'uploads') return countUploads(database, source);
-  if (kind.yields !== 'files') return `It has ${count((await discoverSource(database, source)).length, 'stream')}.`;
+  if (kind.yields !== 'files')
+    return `It has ${count((await discoverSource(database, source, definitions)).length, 'stream')}.`;
   let message = 'It has nothing to read.';
   await sample(database, source, async (data) => {
     if (!('files' in data)) return;
@@ -76,7 +84,17 @@ export async function testSource(database: Database, source: SourceDefinition): 
 }
 
 /** The names and types that each stream would get. A stream of files is judged by its last file. */
-export async function discoverSource(database: Database, source: SourceDefinition): Promise<DiscoveredStream[]> {
+export async function discoverSource(
+  database: Database,
+  source: SourceDefinition,
+  definitions?: Definitions,
+): Promise<DiscoveredStream[]> {
+  if (isEngineSource(source.spec)) {
+    return (await readColumns({ database, definitions }, source.spec)).map(([name, columns]) => ({
+      ...describe(source, name, { columns: [], detected: {}, notes: [] }),
+      columns: columns.map(({ name: label, type }) => ({ name: sqlName(label), label, type })),
+    }));
+  }
   const context = inMemory(database, source);
   const profile = async (name: string, read: Reader): Promise<DiscoveredStream> => {
     const stored = await readBindings(database.catalog, columnNamespace({ source: source.name, name }));

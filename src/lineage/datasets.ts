@@ -35,8 +35,8 @@ export interface Dataset {
   lineage?: NodeLineage;
 }
 
-/** The layer of a table in Postgres. */
 export function layerOf(table: string): Dataset['layer'] {
+  if (/^source\.[^.]+\./.test(table)) return 'source';
   return (['bronze', 'silver', 'gold'] as const).find((layer) => table.startsWith(`${layer}.`)) ?? 'external';
 }
 
@@ -105,7 +105,7 @@ export async function publishedDatasets(
 /** The tables that models read and Cupel does not make. */
 export function externalDatasets(shapes: Iterable<Shape>): Dataset[] {
   const reads = [...shapes].flatMap(({ derivation }) =>
-    derivation.layer === 'gold' ? Object.entries(derivation.reads) : [],
+    'reads' in derivation ? Object.entries(derivation.reads) : [],
   );
   return reads
     .filter(([id]) => !isManaged(id.split('.')))

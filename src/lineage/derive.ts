@@ -1,6 +1,6 @@
 import type { StoredRule } from '../definitions/rules.ts';
 import { FLAGS, ORIGIN_COLUMNS } from '../definitions/service-columns.ts';
-import type { Derivation, Shape, TableDerivation } from '../plan/published.ts';
+import type { Derivation, EngineDerivation, Shape, TableDerivation } from '../plan/published.ts';
 import { listOf, unique } from '../platform/collections.ts';
 import type { Queryable } from '../postgres/connection.ts';
 import { namesIn } from '../sql/analyze.ts';
@@ -11,6 +11,7 @@ import { readFunctions } from './sql/functions.ts';
 import { merge, type Origin, unresolved, usedAs } from './sql/origins.ts';
 import { type Functions, type NodeLineage, traceQuery, traceRowExpression } from './sql/trace.ts';
 
+const ON_ENGINE = 'It is computed on an engine, where only tables are traced.';
 const FROM_EARLIER_INPUT = 'Its values were kept from an earlier version of its input.';
 
 /** The lineage of `nodes`. `shapes` also holds the tables that they refer to. */
@@ -27,6 +28,7 @@ export async function deriveLineage(
 function deriveNode(node: string, shapes: Map<string, Shape>, functions: Functions): NodeLineage {
   const shape = shapes.get(node)!;
   const { derivation } = shape;
+  if (derivation.layer === 'engine') return deriveOnEngine(shape, derivation);
   const built: Built =
     derivation.layer === 'silver' ? deriveTable(node, shape, derivation, functions) : traceQuery(derivation, functions);
   const ofColumns = (names: string[]): Origin[] => originsOf(built.fields.filter(({ name }) => names.includes(name)));
@@ -50,6 +52,21 @@ function deriveNode(node: string, shapes: Map<string, Shape>, functions: Functio
     fields: shape.columns.map(({ name }) => fields.get(name) ?? { name, origins: unresolved(FROM_EARLIER_INPUT) }),
     rows: merge(built.rows, usedAs('filter', ofRules(true))),
     named: built.named,
+  };
+}
+
+/** Only a table's columns are traced. A model's SQL is in another dialect, so only the tables that it reads are known. */
+function deriveOnEngine({ columns }: Shape, { reads, fields = {}, computed = [] }: EngineDerivation): NodeLineage {
+  const tables = Object.keys(reads);
+  const originsOfColumn = (name: string): Origin[] => {
+    const column = fields[name];
+    if (column === undefined || computed.includes(name)) return unresolved(ON_ENGINE);
+    return column === null ? [] : [{ role: 'identity', table: tables[0]!, column }];
+  };
+  return {
+    fields: columns.map(({ name }) => ({ name, origins: name === FLAGS ? [] : originsOfColumn(name) })),
+    rows: tables.map((table) => ({ role: 'rows', table })),
+    named: [],
   };
 }
 
@@ -86,6 +103,7 @@ function deriveTable(node: string, shape: Shape, derivation: TableDerivation, fu
 
 function sqlOf(derivation: Derivation): string[] {
   const rules = derivation.rules.flatMap((rule) => (rule.test === 'row' ? [`SELECT ${rule.when}`] : []));
+  if (derivation.layer === 'engine') return [];
   if (derivation.layer === 'gold') return [derivation.sql, ...rules];
   return [...derivation.columns.flatMap(({ using }) => (using ? [`SELECT ${using}`] : [])), ...rules];
 }

@@ -20,7 +20,7 @@ const ENVIRONMENT_PREFIX = /^\w+_(?=(silver|gold)\.)/;
 
 /** Refuses a model that would take dropped values from where they are still stored: bronze, audit or an environment. */
 export async function refuseDroppedReads({ session, inputs, workspace }: BuildContext, node: ModelNode): Promise<void> {
-  if (node.historyOf || !node.drops?.length) return;
+  if (node.historyOf || node.engine || !node.drops?.length) return;
   const { reads, outputs, spelled } = await prepareQuery(session, node, inputs, (text) =>
     workspace.withPublishedNames(text),
   );

@@ -139,7 +139,7 @@ function taintedInModel(
 }
 
 function inputsOf({ derivation }: Shape): string[] {
-  return derivation.layer === 'gold' ? Object.keys(derivation.reads) : [];
+  return 'reads' in derivation ? Object.keys(derivation.reads) : [];
 }
 
 async function readDeclared(on: Queryable, drops: Drop[]): Promise<Declared[]> {

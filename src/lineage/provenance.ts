@@ -69,6 +69,10 @@ async function keyedShape(on: Queryable, table: string, given: number): Promise<
   const refuse = (message: string): never => {
     throw new CupelError('invalid_request', message);
   };
+  if (shape.engine)
+    refuse(
+      `table: ${table} is on the engine ${shape.engine.name}, and has no loads. /v1/lineage?node=${table} shows what it is read from.`,
+    );
   if (!shape.stream)
     refuse(`table: The rows of ${table} are computed, not loaded. /v1/lineage?node=${table} shows its silver tables.`);
   if (shape.key.length === 0)

@@ -7,8 +7,16 @@ import type { Publication } from './published.ts';
 
 /** A hash of the part of a definition that decides the node's rows and checks. */
 export function logicOf(node: GraphNode): string {
-  const sql = node.layer === 'gold' ? withoutLocations(node.query.statement) : undefined;
-  return fingerprint({ ...node.spec, sql, description: undefined, stale_after: undefined, history: undefined });
+  const query = node.layer === 'gold' ? node.query : undefined;
+  const sql = query && (node.engine ? query.text : withoutLocations(query.statement));
+  return fingerprint({
+    ...node.spec,
+    sql,
+    place: node.place,
+    description: undefined,
+    stale_after: undefined,
+    history: undefined,
+  });
 }
 
 /** For each node with only such an edit: its publication as if it had been built from the new definition. */

@@ -4,6 +4,7 @@ import type { Group } from '../definitions/graph.ts';
 import { type GraphNode, isDistinct, isView, type ModelNode, type TableNode } from '../definitions/nodes.ts';
 import { count } from '../platform/wording.ts';
 import { reliesOnPrimaryKey } from '../sql/grouping.ts';
+import { whySourceIsReadWhole } from './engines.ts';
 import { hasChanges, type Load, recordColumns } from './loads.ts';
 import { isIdleView, whyModelIsFull } from './models.ts';
 import type { Publication } from './published.ts';
@@ -27,6 +28,8 @@ const OBSTACLES = {
   newColumns: 'Its columns or their types change.',
   quarantinedChange: 'A change to a record is quarantined, which must also remove the published row.',
   changedInQuarantine: 'A record in the quarantine has changed, which takes it out of there.',
+  changedByHand: 'Its table on the engine was changed or dropped by hand.',
+  lateRows: 'Its source has new rows below every cursor that is remembered.',
   uncoveredKey: 'A withdrawn load had keys that no later load replaces, so older rows may come back.',
 };
 /** One of those, or a rule that compares rows with each other or with another table's. */
@@ -38,6 +41,10 @@ export function chooseMethod(node: GraphNode, change: Change, group: Group, stat
   if (node.layer === 'gold' && node.historyOf && published.shape.drops !== dropsHash(node))
     return full('Its past versions are cleared of dropped columns.');
   if (!onlyDataChanged) return full();
+  if (node.engine) {
+    const obstacle = node.layer === 'silver' ? whySourceIsReadWhole(node) : whyModelIsFull(node, group, state);
+    return obstacle ? full(obstacle) : { method: 'incremental', reason: cause, loads: [], withdrawn: [] };
+  }
   if (isView(node)) return { method: 'full', reason: cause, isIdleView: isIdleView(node as ModelNode, group, state) };
   const why = state.keepsCandidates ? 'An environment holds whole tables.' : whyReadWhole(node, group, state);
   if (why) return full(why);

@@ -52,6 +52,9 @@ export function whyModelIsFull(node: ModelNode, group: Group, state: State): str
 
 /** What in the text of a model, or of a view that it reads, keeps it from ever following changes. */
 export function whyAlwaysFull(node: ModelNode, { nodes }: Group, state: State): string | undefined {
+  if (node.engine) return 'A model on an engine is computed whole, and only its differences are written.';
+  const remote = nodes.find(({ id, engine }) => engine && node.inputs.includes(id));
+  if (remote) return `It reads ${remote.id}, which is on an engine.`;
   const views = viewsReadBy(node, nodes) as ModelNode[];
   const view = views.find((one) => whyAlwaysBuilt(one, state));
   if (view) return `The view ${view.id} may give other rows from the same tables.`;

@@ -3,6 +3,7 @@ import type { Group } from '../definitions/graph.ts';
 import { bronzeTable, type GraphNode } from '../definitions/nodes.ts';
 import { count, someOf, suggestion } from '../platform/wording.ts';
 import { whyAlwaysBuilt } from './always-built.ts';
+import { isPaused, snapshotOf, whatIsNewOnEngine } from './engines.ts';
 import { fingerprintOf, isInStep } from './fingerprint.ts';
 import { chooseMethod } from './method.ts';
 import type { Publication } from './published.ts';
@@ -42,7 +43,7 @@ function planStep(node: GraphNode, inputs: Outcome[], group: Group, state: State
   }
   const published = state.publications.get(node.id);
   const loads = loadsOf(state, node);
-  if (node.layer === 'silver' && published?.shape.stream !== bronzeTable(node.stream)) {
+  if (node.layer === 'silver' && !node.engine && published?.shape.stream !== bronzeTable(node.stream)) {
     if (loads.every(({ columns }) => columns.length === 0))
       return waitFor(`${node.stream.source}.${node.stream.name}`, node, state);
   }
@@ -53,10 +54,16 @@ function planStep(node: GraphNode, inputs: Outcome[], group: Group, state: State
   if (!published) return { ...step, method: 'full', reason: 'It has not been published yet.' };
   const forced = state.fullRefresh ? 'A full refresh was asked for.' : whyAlwaysBuilt(node, state);
   // Compared with what is published, not with what was last tried, so that a blocked file stays blocked.
-  if (!forced && published.fingerprint === fingerprint)
-    return skip('Unchanged.', { state: 'ready', version: published.version });
+  const news = whatIsNewOnEngine(node, published, state);
+  if (!forced && published.fingerprint === fingerprint) {
+    const unchanged = { state: 'ready', version: published.version } as const;
+    if (!news) return skip('Unchanged.', unchanged);
+    if (!state.releasesHeld && isPaused(node, published, snapshotOf(node, state)))
+      return skip('Paused by a rollback, so its source was not read. To resume, run with force.', unchanged);
+  }
   const onlyDataChanged = !forced && isInStep(node, state.publications);
-  const cause = forced ?? whatChanged(node, published, versions, state);
+  const cause =
+    forced ?? ((published.fingerprint === fingerprint && news) || whatChanged(node, published, versions, state));
   return { ...step, ...chooseMethod(node, { published, cause, onlyDataChanged }, group, state) };
 }
 

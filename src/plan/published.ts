@@ -1,3 +1,4 @@
+import type { GraphNode } from '../definitions/nodes.ts';
 import type { StoredRule } from '../definitions/rules.ts';
 import type { Column } from '../sql/column.ts';
 import type { ValuePin } from '../values/decide.ts';
@@ -34,8 +35,38 @@ export interface ModelDerivation {
   rules: StoredRule[];
 }
 
+export interface EngineDerivation {
+  layer: 'engine';
+  /** The columns of each table that it reads, as far as they are known. A table's is `source.<source>.<stream>`. */
+  reads: Record<string, string[]>;
+  /** Of a model. */
+  sql?: string;
+  /** Of a table: the field of its source that each column is read from, and the columns that have a `using`. */
+  fields?: Record<string, string | null>;
+  computed?: string[];
+  rules: StoredRule[];
+}
+
 /** How a published node was made. */
-export type Derivation = TableDerivation | ModelDerivation;
+export type Derivation = TableDerivation | ModelDerivation | EngineDerivation;
+
+/** The greatest cursor that one run saw, and how many of the source's rows were below it. */
+export interface CursorMark {
+  value: string;
+  below: number;
+}
+
+/** Where on an engine a node is stored, and how far it has read its source. */
+export interface EngineState {
+  name: string;
+  /** As catalog.schema.table. */
+  table: string;
+  cursorType?: string | undefined;
+  snapshot?: string | undefined;
+  marks?: CursorMark[] | undefined;
+  /** A rollback has undone a read of its source, at this snapshot if that is known. */
+  undone?: { snapshot: string | undefined } | undefined;
+}
 
 export interface Shape {
   kind: 'table' | 'view';
@@ -53,6 +84,8 @@ export interface Shape {
   drops?: string | undefined;
   /** The hash of its definition without the cosmetic parts. */
   logic?: string | undefined;
+  /** Of a table on an engine, whose columns then have that engine's types. */
+  engine?: EngineState;
   /** What lineage is worked out from. */
   derivation: Derivation;
 }
@@ -82,6 +115,11 @@ export interface Publication {
   counts?: Counts | null | undefined;
   /** The `logic`, or else the `definition`, that was rolled back. Only a forced run publishes it again. */
   held_definition?: string | null;
+}
+
+/** A node's publication, unless the node has moved to or from an engine since. Then it is built as a new one. */
+export function publishedInPlace(node: GraphNode, published: Publication | undefined): Publication | undefined {
+  return published?.shape.engine?.name === node.engine?.name ? published : undefined;
 }
 
 /**

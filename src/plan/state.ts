@@ -20,8 +20,12 @@ export interface State {
   functions: Map<string, FunctionTraits>;
   /** The version that each table gets if this run changes it. */
   version: string;
+  /** By `source.stream`, for the sources on engines that this run looked at: its snapshot, or null if it has none. */
+  snapshots?: Record<string, string | null> | undefined;
   failedSources: string[];
   fullRefresh: boolean;
+  /** The run is forced to publish again what rollbacks have undone. */
+  releasesHeld?: boolean;
   /** The run's target keeps the candidates themselves, so each must be a whole table. */
   keepsCandidates: boolean;
 }

@@ -47,3 +47,8 @@ const collator = new Intl.Collator('en', { numeric: true });
 export function byName(a: string, b: string): number {
   return collator.compare(a, b) || Number(a > b) - Number(a < b);
 }
+
+/** The value under a key, which `make` gives the first time. */
+export function remembered<Key, Value>(values: Map<Key, Value>, key: Key, make: () => Value): Value {
+  return values.get(key) ?? values.set(key, make()).get(key)!;
+}

@@ -56,7 +56,7 @@ async function viewsOverWarehouse(on: Queryable, names: string[]): Promise<Set<s
 /** Lets Postgres check a model's columns, if everything upstream is published as it is now defined. */
 export async function checkColumns(database: Database, graph: Graph, id: string): Promise<void> {
   const model = graph.nodes.get(id);
-  if (model?.layer !== 'gold') return;
+  if (model?.layer !== 'gold' || [id, ...model.inputs].some((one) => graph.nodes.get(one)!.engine)) return;
   const publications = await readPublications(database.pool);
   const upstream = new Set(model.inputs);
   for (const input of upstream) {

@@ -14,6 +14,7 @@ export const LAYERS: Partial<Record<Kind, string>> = { table: 'silver', model: '
 const Published = Titled('Published', {
   rows: Nullable(Type.Integer({ description: 'Not counted for a view.' })),
   columns: Type.Array(Closed({ name: Type.String(), type: Type.String() })),
+  engine: Type.Optional(Type.With(Name, { description: 'The engine that holds it, if that is not Postgres.' })),
 });
 
 /** What an API response adds to a definition. */
@@ -64,6 +65,7 @@ export async function describeAll(database: Database, kind: Kind): Promise<Descr
       const published = publication && {
         rows: publication.rows,
         columns: publication.shape.columns.map((column) => ({ name: column.name, type: column.type })),
+        ...(publication.shape.engine && { engine: publication.shape.engine.name }),
       };
       return {
         name,

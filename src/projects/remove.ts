@@ -4,6 +4,7 @@ import { type Definitions, type Kind, notDefined } from '../definitions/definiti
 import { bronzeTable, neighboursOf } from '../definitions/nodes.ts';
 import { forgetEvents, readBacklogs } from '../ingest/events/waiting.ts';
 import { forgetSource } from '../ingest/forget.ts';
+import type { Publication } from '../plan/published.ts';
 import { CupelError } from '../platform/errors.ts';
 import { someOf } from '../platform/wording.ts';
 import type { Database } from '../postgres/database.ts';
@@ -52,6 +53,7 @@ export async function remove(
 }
 
 async function sourceHasData({ catalog, pool }: Database, source: string): Promise<boolean> {
+  if ([...(await readPublications(pool)).values()].some((one) => isReadFrom(one, source))) return true;
   return (await catalog.stream.count({ where: { source } })) > 0 || (await readBacklogs(pool, source)).length > 0;
 }
 
@@ -60,9 +62,16 @@ async function dropSource(database: Database, source: string, actor: string): Pr
   const streams = await database.catalog.stream.findMany({ where: { source } });
   const tables = streams.map(({ table_name }) => bronzeTable({ table: table_name }));
   const published = [...(await readPublications(database.pool)).values()];
-  const built = published.flatMap(({ node, shape }) => (tables.includes(shape.stream ?? '') ? [node] : []));
+  const built = published
+    .filter((one) => tables.includes(one.shape.stream ?? '') || isReadFrom(one, source))
+    .map(({ node }) => node);
   await dropNodes(database, built, actor);
   await forgetSource(database, source, actor);
+}
+
+/** For a table on an engine, which has no stream in bronze. */
+function isReadFrom({ shape: { derivation } }: Publication, source: string): boolean {
+  return 'fields' in derivation && Object.keys(derivation.reads)[0]!.startsWith(`source.${source}.`);
 }
 
 function inUse(what: string, users: string[]): CupelError {

@@ -7,6 +7,7 @@ import type { GraphNode, TableNode } from '../definitions/nodes.ts';
 import { extractCredentials, secretsNamedIn } from '../definitions/secrets.ts';
 import { clashingRoutes } from '../destinations/deliver-group.ts';
 import { destinationKindOf } from '../destinations/registry.ts';
+import { engineKindOf } from '../engines/registry.ts';
 import { prepareCleanUp } from '../ingest/clean-up.ts';
 import { listStreams } from '../ingest/inspect.ts';
 import { CupelError, faultError } from '../platform/errors.ts';
@@ -37,7 +38,7 @@ export interface PreparedDefinition extends Definition {
   secrets?: Map<string, string>;
 }
 
-/** Lets the kind of a source or destination check its spec, and takes the inline credentials out. */
+/** Lets the kind of a source, destination or engine check its spec, and takes the inline credentials out. */
 export async function prepareDefinition(
   kind: Kind,
   name: string,
@@ -46,12 +47,14 @@ export async function prepareDefinition(
   origin: Origin,
   secretPrefix = '',
 ): Promise<PreparedDefinition> {
-  if (kind !== 'source' && kind !== 'destination') return { name, spec: given, project, root: null };
+  if (kind !== 'source' && kind !== 'destination' && kind !== 'engine')
+    return { name, spec: given, project, root: null };
   const path = `${sectionOf(kind)}.${name}`;
   try {
-    if (kind === 'destination') {
-      const adapter = destinationKindOf(given as Specs['destination']);
-      adapter.validate?.(given as Specs['destination']);
+    if (kind !== 'source') {
+      const spec = given as Specs['destination'] & Specs['engine'];
+      const adapter = kind === 'engine' ? engineKindOf(spec) : destinationKindOf(spec);
+      adapter.validate?.(spec);
       return { name, project, root: null, ...extractCredentials(adapter.schema, given, secretPrefix + path) };
     }
     const adapter = kindOf(given as Specs['source']);
@@ -88,12 +91,17 @@ export async function revise(database: Database, { actor, edit, review }: Revisi
       JSON.stringify([definition?.spec, definition?.project, definition?.root]);
     const isChanged = (kind: Kind, name: string): boolean =>
       stored(before[kind].get(name)) !== stored(after[kind].get(name));
-    const changedNodes = [...graph.nodes.values()].filter((node: GraphNode) =>
-      isChanged(node.layer === 'silver' ? 'table' : 'model', node.id.split('.')[1]!),
+    const changedNodes = [...graph.nodes.values()].filter(
+      (node: GraphNode) =>
+        !node.engine && isChanged(node.layer === 'silver' ? 'table' : 'model', node.id.split('.')[1]!),
     );
     const graphFaults = [...graph.faults, ...clashingRoutes(after)];
     const faults = graphFaults.length > 0 ? graphFaults : await unknownInDatabase(database.pool, changedNodes);
     if (faults.length > 0) throw faultError('invalid_definition', faults);
+    await requireUnused(
+      catalog,
+      [...before.engine.keys()].filter((name) => !after.engine.has(name)),
+    );
     await review?.(graph, (kind) => [...after[kind].keys()].filter((name) => isChanged(kind, name)));
 
     const applied: Applied = { created: [], updated: [], removed: [], orphaned: [] };
@@ -110,6 +118,16 @@ export async function revise(database: Database, { actor, edit, review }: Revisi
   });
   const warnings = await cleanUp();
   return warnings.length > 0 ? { ...result, warnings } : result;
+}
+
+/** Without its definition, nothing could drop the tables that Cupel has on an engine. */
+async function requireUnused(catalog: Catalog, engines: string[]): Promise<void> {
+  const left =
+    engines.length > 0 &&
+    (await catalog.engineObject.findFirst({ where: { engine: { in: engines }, retired_at: null } }));
+  if (!left) return;
+  const owner = left.environment ? `the environment ${left.environment}` : `${left.node} with drop=true`;
+  throw new CupelError('in_use', `The engine ${left.engine} still holds ${left.name}. Delete ${owner} first.`);
 }
 
 async function streamsBySource(database: Database, definitions: Definitions): Promise<Map<string, string[]>> {

@@ -2,14 +2,17 @@ import Type, { type Static, type TObject, type TProperties, type TUnsafe } from 
 import { Closed, Name, Named, optional, type SourceSpec, Titled } from '../definitions/common.ts';
 import type { Kind } from '../definitions/definitions.ts';
 import type { DestinationSpec } from '../definitions/destination.ts';
+import type { EngineSpec } from '../definitions/engine.ts';
 import { ModelSpec } from '../definitions/model.ts';
 import { ScheduleSpec } from '../definitions/schedule.ts';
 import { TableSpec } from '../definitions/table.ts';
 import { DESTINATION_KINDS } from '../destinations/registry.ts';
+import { ENGINE_KINDS } from '../engines/registry.ts';
 import { SOURCE_KINDS } from '../sources/registry.ts';
 
 /** The forms that each kind of definition can take. Several are told apart by their `kind`. */
 const VARIANTS: Record<Kind, TObject[]> = {
+  engine: Object.values(ENGINE_KINDS).map((kind) => kind.schema),
   source: Object.values(SOURCE_KINDS).map((kind) => kind.schema),
   table: [TableSpec],
   model: [ModelSpec],
@@ -40,6 +43,7 @@ export const Project = Titled(
   'Project',
   optional({
     project: Name,
+    engines: Named(specSchema<EngineSpec>('engine')),
     sources: Named(specSchema<SourceSpec>('source')),
     tables: Named(TableSpec),
     models: Named(ModelSpec),

@@ -1,5 +1,6 @@
 // cupel.row_changes has a row for each row that a publish wrote, as the text of a record of the table's type: the old
 // row for an update or delete, and the new row for an insert. A table's log restarts with each change of shape.
+import type { Build } from '../build/candidate.ts';
 import { type ChangeSet, changesRows } from '../build/changes/change-set.ts';
 import { compareRows, compareTables } from '../build/changes/compare.ts';
 import { isSameShape } from '../build/changes/shape-change.ts';
@@ -8,9 +9,9 @@ import type { Publication } from '../plan/published.ts';
 import { execute, type Session, write } from '../postgres/connection.ts';
 import { columnList, literal, relation, type Sql, sql } from '../sql/sql.ts';
 
-/** The version after which all of a table's changes will be in the log, once `changes` are published as `version`. */
-export function logStart(before: Publication | undefined, changes: ChangeSet | undefined, version: string): string {
-  return before && changes && isSameShape(changes.shape) ? before.logged_since : version;
+/** The version after which all of a table's changes will be in the log, once its build is published as `version`. */
+export function logStart(before: Publication | undefined, { changes, remote }: Build, version: string): string {
+  return before && (remote?.changes ?? (changes && isSameShape(changes.shape))) ? before.logged_since : version;
 }
 
 export async function logChanges(
@@ -30,9 +31,8 @@ export async function logChanges(
   }
 }
 
-/** A query for the distinct keys of a keyed table that changed after `version`, or nothing if the log starts later. */
-export function keysChangedSince({ node, shape, logged_since }: Publication, version: string): Sql | undefined {
-  if (BigInt(version) < BigInt(logged_since)) return undefined;
+/** A query for the distinct keys of a keyed table that changed after `version`, which the log must reach back to. */
+export function keysChangedSince({ node, shape }: Publication, version: string): Sql {
   const images = loggedImages(node, sql`version > ${literal(BigInt(version))}`);
   return sql`SELECT DISTINCT * FROM ${parsed(node, shape.key, images)} _keys`;
 }

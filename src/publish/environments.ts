@@ -1,5 +1,7 @@
 // An environment holds copies of only those tables that differ from production, in <name>_silver and <name>_gold.
+import { Clusters } from '../build/engine/cluster.ts';
 import { recordChange } from '../catalog/audit.ts';
+import { readDefinitions } from '../catalog/definitions.ts';
 import { codeOf, CupelError } from '../platform/errors.ts';
 import {
   execute,
@@ -13,9 +15,11 @@ import {
 import type { Database } from '../postgres/database.ts';
 import { splitName } from '../sql/naming.ts';
 import { ident, join, relation, sql } from '../sql/sql.ts';
+import { dropCopies } from './engine/previews.ts';
 import { freezeRows, hasOpenSnapshots } from './freeze.ts';
 import { defaultGrants, grantsOn } from './grants.ts';
 import { KIND } from './relations.ts';
+import { inPostgres } from './release.ts';
 import type { BuiltGroup } from './targets/target.ts';
 
 const LAYERS = ['silver', 'gold'];
@@ -38,7 +42,8 @@ function schemasOf(environment: string): string[] {
 
 /** Replaces the environment's copies of a group's nodes with the candidates. Call it inside a transaction. */
 export async function publishToEnvironment(name: string, built: BuiltGroup): Promise<void> {
-  const { session, runId, workspace, group, releases } = built;
+  const { session, runId, workspace, group } = built;
+  const releases = inPostgres(built.releases);
   const tables = releases
     .filter(({ after }) => after.shape.kind === 'table')
     .map(({ node }) => workspace.pathTo(node.id));
@@ -86,15 +91,23 @@ export async function listEnvironments({ catalog, pool }: Database): Promise<Env
   const environments = (await catalog.environment.findMany()).toSorted((a, b) => (a.name < b.name ? -1 : 1));
   const schemas = environments.flatMap(({ name }) => schemasOf(name));
   const relations = await relationsIn(pool, schemas);
+  const onEngines = await catalog.engineObject.findMany({
+    where: { environment: { not: null } },
+    orderBy: { name: 'asc' },
+  });
   return environments.map(({ name, run_id, updated_at }) => ({
     name,
     run_id,
     updated_at: updated_at.toISOString(),
-    tables: relations.map(({ id }) => id).filter((id) => schemasOf(name).includes(splitName(id).schema)),
+    tables: [
+      ...relations.map(({ id }) => id).filter((id) => schemasOf(name).includes(splitName(id).schema)),
+      ...onEngines.filter(({ environment }) => environment === name).map((copy) => copy.name),
+    ],
   }));
 }
 
 export async function dropEnvironment(database: Database, name: string, actor: string): Promise<void> {
+  await dropCopies(new Clusters(database, await readDefinitions(database.catalog)), { environment: name });
   await database.transfer((session) =>
     transaction(session, async () => {
       await lockEnvironment(session, name);

@@ -9,12 +9,13 @@ import { literal, relation, sql } from '../sql/sql.ts';
 import { logChanges } from './change-log.ts';
 import { dropConflicts } from './conflicts.ts';
 import { addForeignKeys, dropForeignKeys, syncIndexes, wantedForeignKeys } from './constraints.ts';
+import { dropRelations } from './drop.ts';
 import { freezeRows, hasOpenSnapshots } from './freeze.ts';
 import { defaultGrants, lockGrants } from './grants.ts';
 import { dropLookupIndexes, publishHidden } from './hidden-tables.ts';
 import { changesShape, freezeGroup } from './open-snapshots.ts';
 import { alterColumns, applyRows, defineView, moveIn, rewriteTable, setComments } from './relations.ts';
-import { isMovedIn, type Release } from './release.ts';
+import { inPostgres, isMovedIn, type Release } from './release.ts';
 import { recordReleases } from './undo.ts';
 
 const DEPENDENT_OBJECTS = '2BP01';
@@ -30,25 +31,30 @@ export interface Publish {
   confirm(): Promise<void>;
 }
 
-/** Makes a group's new versions visible, all in one transaction. */
-export async function publish(session: Session, work: Publish): Promise<void> {
+/** Makes a group's new versions visible, all in one transaction. Those on an engine are only recorded, for it to show next. */
+export async function publish(session: Session, whole: Publish): Promise<void> {
+  const work = { ...whole, nodes: whole.nodes.filter(({ engine }) => !engine), releases: inPostgres(whole.releases) };
   const { runId, nodes, releases } = work;
+  const moved = whole.releases.flatMap(({ before, remote }) =>
+    remote && before && !before.shape.engine ? [before] : [],
+  );
   const frozenNew = await freezeNewTables(session, work);
   const commit = async (waitMs: number): Promise<void> => {
     await lockGrants(session, 'shared');
     const frozen = [...frozenNew, ...(await changeRelations(session, work))];
+    await dropRelations(session, moved);
     const isNoticed = frozen.length > 0 || releases.some(changesShape);
     const isSafe = !isNoticed || (await freezeGroup(session, nodes, releases, frozen));
     await execute(session, sql`SET LOCAL lock_timeout = 0`);
     await savePublications(
       session,
       runId,
-      releases.map(({ after }) => after),
+      whole.releases.map(({ after }) => after),
     );
     for (const { before, after, changes } of releases) {
       if (before && before.version !== after.version) await logChanges(session, after, changes);
     }
-    await recordReleases(session, runId, releases);
+    await recordReleases(session, runId, whole.releases);
     await work.confirm();
     if (isSafe) return;
     // A reader may have begun since the last check for open snapshots.

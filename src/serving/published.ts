@@ -61,7 +61,10 @@ async function readPublished(database: Database): Promise<Published> {
     readHidden(database.catalog),
   ]);
   const publications = [...all.values()]
-    .filter(({ node, shape }) => isManaged(node.split('.')) && shape.columns.length > 0 && !hidden.includes(node))
+    .filter(
+      ({ node, shape }) =>
+        isManaged(node.split('.')) && shape.columns.length > 0 && !hidden.includes(node) && !shape.engine,
+    )
     .toSorted((a, b) => (a.node < b.node ? -1 : 1));
   const descriptions = publications.map(({ node, shape: { kind, columns, key, comment } }): TableDescription => {
     const references = (graph.nodes.get(node)?.rules ?? []).flatMap((rule) =>
@@ -71,10 +74,21 @@ async function readPublished(database: Database): Promise<Published> {
   });
   return {
     tables: tablesOf(descriptions),
-    absences: explainAbsences(graph, hidden),
+    absences: new Map([...[...all.values()].flatMap(whyNotServed), ...explainAbsences(graph, hidden)]),
     shapes: fingerprint(descriptions),
     versions: await versionsOf(database, publications),
   };
+}
+
+function whyNotServed({ node, shape: { engine } }: Publication): [string, string][] {
+  if (!engine) return [];
+  const view = `${engine.table.split('.')[0]}.${node}`;
+  return [
+    [
+      node,
+      `${node} is on the engine ${engine.name}. Query ${view} there, or serve a model without \`engine\` that reads it.`,
+    ],
+  ];
 }
 
 export function refuseAbsent({ absences }: Published, id: string): void {

@@ -1,5 +1,6 @@
 import type { SourceSpec } from '../definitions/common.ts';
 import { airtable } from './airtable/index.ts';
+import { engine } from './engine/index.ts';
 import { files } from './files/index.ts';
 import { http } from './http/index.ts';
 import { mongodb } from './mongodb/index.ts';
@@ -20,6 +21,7 @@ export const SOURCE_KINDS: Record<string, SourceKind> = {
   postgres,
   mysql,
   s3,
+  engine,
 };
 
 /** The kinds whose data is sent to Cupel. */

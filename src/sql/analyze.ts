@@ -118,18 +118,14 @@ function onlySelect(text: string, prefix: string, refusal: string): SelectStmt {
   return first.stmt.SelectStmt;
 }
 
+/** SQL of which nothing is known yet. That of another engine keeps the empty syntax tree. */
+export function emptySql(text: string): UserSql {
+  const mentions = { relations: [], columns: [], functions: [], types: [], stored: [] };
+  return { text, statement: {}, shift: 0, readsClock: false, ...mentions };
+}
+
 function collect(statement: SelectStmt, text: string, shift: number): UserSql {
-  const sql: UserSql = {
-    text,
-    statement,
-    shift,
-    relations: [],
-    columns: [],
-    functions: [],
-    types: [],
-    readsClock: false,
-    stored: [],
-  };
+  const sql: UserSql = { ...emptySql(text), statement, shift };
   const sampled: number[] = [];
   const mention = (parts: string[], location = 0): Mention => ({ parts, offset: location - shift });
   const refuse = (message: string, location = 0): never => {

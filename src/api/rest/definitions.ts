@@ -1,5 +1,6 @@
 import Type from 'typebox';
 import { findDefinition, findSource } from '../../catalog/definitions.ts';
+import { readSnapshot } from '../../catalog/snapshot.ts';
 import { Closed, Flag, Name } from '../../definitions/common.ts';
 import type { Kind, Specs } from '../../definitions/definitions.ts';
 import { testDestination } from '../../destinations/registry.ts';
@@ -19,6 +20,7 @@ import {
 import { remove } from '../../projects/remove.ts';
 import type { Author } from '../../projects/revise.ts';
 import { sectionOf, specSchema } from '../../projects/schemas.ts';
+import { testEngine } from '../../projects/test-engine.ts';
 import type { Service } from '../../runs/service.ts';
 import { throwWithoutDropped } from '../access/dropped.ts';
 import type { App } from '../app.ts';
@@ -34,6 +36,7 @@ export function definitionRoutes(app: App, service: Service, kind: Kind): void {
   const { database } = service;
   const section = sectionOf(kind);
   const noun = capitalized(kind);
+  const one = oneOf(kind);
   const routes = routesOf(app, section);
   const example = EXAMPLES[kind];
   const isRelation = kind in LAYERS;
@@ -58,7 +61,7 @@ export function definitionRoutes(app: App, service: Service, kind: Kind): void {
 
   routes.post(`/v1/${section}`, {
     operationId: `create${noun}`,
-    summary: `Create a ${kind}`,
+    summary: `Create ${one}`,
     body: withExample(Creation, { name: SCRATCH_NAME, ...example.spec }),
     response: { 201: State },
     handler: async (request, reply) => {
@@ -73,7 +76,7 @@ export function definitionRoutes(app: App, service: Service, kind: Kind): void {
 
   routes.put(`/v1/${section}/:name`, {
     operationId: `put${noun}`,
-    summary: `Create or replace a ${kind}`,
+    summary: `Create or replace ${one}`,
     params: nameParameter(example.name),
     body: withExample(Replacement, example.spec),
     response: { 200: State, 201: State },
@@ -88,7 +91,7 @@ export function definitionRoutes(app: App, service: Service, kind: Kind): void {
 
   routes.get(`/v1/${section}/:name`, {
     operationId: `get${noun}`,
-    summary: `Read a ${kind}`,
+    summary: `Read ${one}`,
     params: nameParameter(example.name),
     response: { 200: State },
     handler: ({ params }) => describeOne(database, kind, params.name),
@@ -96,7 +99,7 @@ export function definitionRoutes(app: App, service: Service, kind: Kind): void {
 
   routes.delete(`/v1/${section}/:name`, {
     operationId: `delete${noun}`,
-    summary: `Delete a ${kind}`,
+    summary: `Delete ${one}`,
     params: nameParameter(SCRATCH_NAME),
     querystring: Closed({
       drop: Type.Optional(Flag('Drop its data too. Otherwise that stays, as orphaned.')),
@@ -109,19 +112,23 @@ export function definitionRoutes(app: App, service: Service, kind: Kind): void {
   });
 }
 
-/** Tries the connection of a source or a destination. */
-export function testRoute(app: App, { database }: Service, kind: 'source' | 'destination'): void {
-  const test = async (name: string): Promise<string> =>
-    kind === 'source'
-      ? testSource(database, await findSource(database.catalog, name)).catch((error: unknown) =>
-          throwWithoutDropped(database, error),
-        )
-      : testDestination(database, (await findDefinition(database.catalog, kind, name)).spec);
+/** Tries the connection of a source, a destination or an engine. */
+export function testRoute(app: App, { database }: Service, kind: 'source' | 'destination' | 'engine'): void {
+  const test = {
+    source: async (name: string) => testSource(database, await findSource(database.catalog, name)).catch((error: unknown) => throwWithoutDropped(database, error)),
+    destination: async (name: string) =>
+      testDestination(database, (await findDefinition(database.catalog, 'destination', name)).spec),
+    engine: async (name: string) => testEngine(database, await readSnapshot(database.catalog), name),
+  }[kind];
   routesOf(app, sectionOf(kind)).post(`/v1/${sectionOf(kind)}/:name/test`, {
     operationId: `test${capitalized(kind)}`,
-    summary: `Try a ${kind}`,
+    summary: `Try ${oneOf(kind)}`,
     params: nameParameter(EXAMPLES[kind].name),
     response: { 200: Closed({ ok: Type.Literal(true), message: Type.String() }) },
     handler: async ({ params }) => ({ ok: true as const, message: await test(params.name) }),
   });
+}
+
+function oneOf(kind: Kind): string {
+  return `${kind === 'engine' ? 'an' : 'a'} ${kind}`;
 }

@@ -6,6 +6,17 @@ import type { Kind } from '../../definitions/definitions.ts';
 // named example_…, so routes that change a run, backfill or load by id have no example.
 
 export const EXAMPLES: Record<Kind, { name: string; spec: object }> = {
+  // Its password is not set, so trying it asks for that and reaches no host.
+  engine: {
+    name: 'example_lake',
+    spec: {
+      kind: 'trino',
+      url: 'https://trino.example.com',
+      user: 'cupel',
+      password: '${secret:TRINO_PASSWORD}',
+      catalog: 'iceberg',
+    },
+  },
   source: { name: 'example_inbox', spec: { kind: 'upload' } },
   table: {
     name: 'example_cities',

@@ -8,21 +8,32 @@ import { columnList, ident, join, relation, type Sql, sql, textRecord } from '..
 import type { BuildContext } from '../candidate.ts';
 import { addPrimaryKey, tryConstraint } from '../quality/keys.ts';
 
+export const KEY_SAMPLES = 5;
 const FAN_OUT_ADVICE = 'Aggregate each joined table to one row per key before joining it.';
 
 /** A repeated key means that the query is wrong, so the check blocks instead of choosing one of the rows. */
 export async function checkKey(session: Session, node: ModelNode, table: string, rows: number): Promise<Check> {
-  const passed: Check = { name: DUPLICATE_KEY, status: 'passed', failing_rows: 0 };
-  if (await tryConstraint(session, addPrimaryKey(table, node.key))) return passed;
+  if (await tryConstraint(session, addPrimaryKey(table, node.key))) return judgeKey(node, rows, []);
   const alias = sql`_model`;
-  const samples = await select<{ record: object; copies: number; surplus: number }>(
+  const samples = await select<RepeatedKey>(
     session,
     sql`SELECT ${textRecord(node.key, alias)} AS record,
        count(*)::integer AS copies, (sum(count(*) - 1) OVER ())::integer AS surplus
-     FROM ${relation(table)} ${alias} GROUP BY ${columnList(node.key, alias)} HAVING count(*) > 1 ORDER BY 2 DESC LIMIT 5`,
+     FROM ${relation(table)} ${alias} GROUP BY ${columnList(node.key, alias)} HAVING count(*) > 1 ORDER BY 2 DESC LIMIT ${KEY_SAMPLES}`,
   );
-  // No key is repeated, so the constraint failed on a NULL, which the rule missing_key reports.
-  if (!samples[0]) return passed;
+  // If no key is repeated, the constraint failed on a NULL, which the rule missing_key reports.
+  return judgeKey(node, rows, samples);
+}
+
+/** `surplus` is how many rows the whole table has too many. */
+interface RepeatedKey {
+  record: object;
+  copies: number;
+  surplus: number;
+}
+
+export function judgeKey(node: ModelNode, rows: number, samples: RepeatedKey[]): Check {
+  if (!samples[0]) return { name: DUPLICATE_KEY, status: 'passed', failing_rows: 0 };
   const { surplus } = samples[0];
   return {
     name: DUPLICATE_KEY,
@@ -70,22 +81,27 @@ export async function checkConservation(
     sql`SELECT own, due, own - due AS gap FROM unnest(${ownSums}, ${join(dueSums, ' || ')}) WITH ORDINALITY sums(own, due, n) ORDER BY n`,
   );
 
-  return pairs.map((pair): Check => {
-    const { name, column, source } = pair;
-    const { own, due, gap } = results[ordered.indexOf(pair)]!;
-    if (/^-?[0.]+$/.test(gap)) return { name, status: 'passed' };
-    const isHigh = Math.abs(Number(own)) > Math.abs(Number(due));
-    const size =
-      Number(due) === 0
-        ? ''
-        : `, ${percent(Math.abs(Number(gap)), Math.abs(Number(due)))} too ${isHigh ? 'high' : 'low'}`;
-    const cause = isHigh
-      ? `That is the mark of a fan-out, where a join repeats rows. ${FAN_OUT_ADVICE}`
-      : 'A filter or an inner join drops rows.';
-    return {
-      name,
-      status: 'failed',
-      message: `${node.id}: ${column} sums to ${own} but ${source} sums to ${due}${size}. ${cause}`,
-    };
-  });
+  return pairs.map((pair) => judgeConservation(node, pair, results[ordered.indexOf(pair)]!));
+}
+
+/** The sums and their difference are exact numbers, as text. */
+export function judgeConservation(
+  node: ModelNode,
+  { name, column, source }: ReturnType<typeof conservedPairs>[number],
+  { own, due, gap }: Record<'own' | 'due' | 'gap', string>,
+): Check {
+  if (/^-?[0.]+$/.test(gap)) return { name, status: 'passed' };
+  const isHigh = Math.abs(Number(own)) > Math.abs(Number(due));
+  const size =
+    Number(due) === 0
+      ? ''
+      : `, ${percent(Math.abs(Number(gap)), Math.abs(Number(due)))} too ${isHigh ? 'high' : 'low'}`;
+  const cause = isHigh
+    ? `That is the mark of a fan-out, where a join repeats rows. ${FAN_OUT_ADVICE}`
+    : 'A filter or an inner join drops rows.';
+  return {
+    name,
+    status: 'failed',
+    message: `${node.id}: ${column} sums to ${own} but ${source} sums to ${due}${size}. ${cause}`,
+  };
 }

@@ -45,6 +45,7 @@ export class Findings {
   /** By rule and load. */
   readonly #hitsByLoad = new Map<string, Map<number, number>>();
   readonly #session: Session;
+  readonly #workspace: Pick<Workspace, 'findings'>;
   readonly #store: Sql;
   readonly #checked: CheckedTable;
   readonly #rules: Rule[];
@@ -53,6 +54,7 @@ export class Findings {
 
   constructor(session: Session, workspace: Pick<Workspace, 'findings'>, checked: CheckedTable, rules: Rule[]) {
     this.#session = session;
+    this.#workspace = workspace;
     this.#store = relation(workspace.findings);
     this.#checked = checked;
     this.#rules = rules;
@@ -191,13 +193,7 @@ export class Findings {
   }
 
   samples(rule: string, loads?: number[]): Promise<Sample[]> {
-    const { node } = this.#checked;
-    return select<Sample>(
-      this.#session,
-      sql`SELECT file, line, value, record FROM ${this.#store} LEFT JOIN ${auditRows('loads', node.layer === 'silver' ? node.stream.scratch : undefined)} ON id = load_id
-        WHERE table_name = ${node.id} AND rule = ${rule} AND ${loads ? sql`load_id = ANY(${loads})` : true}
-        ORDER BY load_id, line LIMIT ${SAMPLES}`,
-    );
+    return samplesOf(this.#session, this.#workspace, this.#checked.node, rule, loads);
   }
 
   #rulesWithTolerance(): string[] {
@@ -240,6 +236,25 @@ export class Findings {
     }
     return counted.map((_query, index) => counts.find(({ rule, load_id }) => !rule && load_id === index)!.amount);
   }
+}
+
+/** What the verdicts on rules are drawn from, whichever engine counted. */
+export type Hits = Pick<Findings, 'hits' | 'lostHits' | 'lost' | 'hitsIn' | 'loadsBreaking' | 'samples'>;
+
+/** A few of a rule's findings in a workspace. */
+export function samplesOf(
+  session: Session,
+  { findings }: Pick<Workspace, 'findings'>,
+  node: GraphNode,
+  rule: string,
+  loads?: number[],
+): Promise<Sample[]> {
+  return select<Sample>(
+    session,
+    sql`SELECT file, line, value, record FROM ${relation(findings)} LEFT JOIN ${auditRows('loads', node.layer === 'silver' ? node.stream.scratch : undefined)} ON id = load_id
+      WHERE table_name = ${node.id} AND rule = ${rule} AND ${loads ? sql`load_id = ANY(${loads})` : true}
+      ORDER BY load_id, line LIMIT ${SAMPLES}`,
+  );
 }
 
 /** True for a row of audit.anomalies if the build checked the row that it is about. */

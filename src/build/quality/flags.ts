@@ -33,7 +33,7 @@ export async function flagBrokenReferences(
 export async function flagAgainstOwnRows({ session }: BuildContext, node: GraphNode, table: string): Promise<boolean> {
   let anyRule = false;
   for (const rule of node.rules) {
-    if (rule.test === 'unique') await flag(session, table, rule, isRepeated(rule, table));
+    if (rule.test === 'unique') await flag(session, table, rule, isRepeated(rule, relation(table)));
     else if (rule.test === 'reference' && !isForeignKey(rule) && rule.parent === node.id) {
       await comparingKeys(node, rule, () =>
         flag(session, table, rule, breaksReference(rule, { table, key: node.key })),
@@ -44,17 +44,18 @@ export async function flagAgainstOwnRows({ session }: BuildContext, node: GraphN
   return anyRule;
 }
 
-/** A condition on `_row`. As with a foreign key, a reference that holds a NULL is not checked. */
+/** A condition on `alias`. As with a foreign key, a reference that holds a NULL is not checked. */
 export function breaksReference(
   { columns }: ReferenceRule,
   { table, key, changes }: Pick<Input, 'key' | 'changes'> & { table: string | Sql },
+  alias = '_row',
 ): Sql {
   const areSet = join(
-    columns.map((column) => sql`_row.${ident(column)} IS NOT NULL`),
+    columns.map((column) => sql`${ident(alias)}.${ident(column)} IS NOT NULL`),
     ' AND ',
   );
   const isIn = (rows: Sql, where = sql`true`): Sql =>
-    sql`EXISTS (SELECT FROM ${rows} _parent WHERE ${matching('_row', columns, '_parent', key)} AND ${where})`;
+    sql`EXISTS (SELECT 1 FROM ${rows} _parent WHERE ${matching(alias, columns, '_parent', key)} AND ${where})`;
   if (!changes || !isSameShape(changes.shape))
     return sql`${areSet} AND NOT ${isIn(typeof table === 'string' ? relation(table) : table)}`;
   // The candidate may be a view, of which Postgres would read every row.
@@ -82,8 +83,8 @@ export async function comparingKeys<Result>(
   }
 }
 
-function isRepeated({ column }: UniqueRule, table: string): Sql {
-  return sql`${ident(column)} IN (SELECT ${ident(column)} FROM ${relation(table)} GROUP BY 1 HAVING count(*) > 1)`;
+export function isRepeated({ column }: UniqueRule, rows: Sql): Sql {
+  return sql`${ident(column)} IN (SELECT ${ident(column)} FROM ${rows} GROUP BY 1 HAVING count(*) > 1)`;
 }
 
 async function flag(session: Session, table: string, rule: Rule, condition: Sql): Promise<void> {

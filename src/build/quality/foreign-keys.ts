@@ -28,7 +28,8 @@ export interface Link {
 
 /** Whether a referenced table will still have every key that is published. */
 export function keepsKeys({ parent, rule }: Pick<Link, 'parent' | 'rule'>): boolean {
-  const { table, changes } = parent;
+  const { table, changes, remote } = parent;
+  if (remote) return !remote.keys?.areRemoved;
   return changes ? changes.deleted === 0 && isSameShape(changes.shape) : table === rule.parent;
 }
 

@@ -5,7 +5,7 @@ import type { Load } from '../../plan/loads.ts';
 import { sum } from '../../platform/collections.ts';
 import { count, percent, someOf } from '../../platform/wording.ts';
 import { idsOf } from '../silver/bronze-rows.ts';
-import type { Findings, Sample } from './findings.ts';
+import type { Hits, Sample } from './findings.ts';
 
 /** A load may always have this many bad rows, because a percentage says little about a small load. */
 export const ALWAYS_TOLERATED = 10;
@@ -22,7 +22,7 @@ interface Share {
 export async function judgeRules(
   node: string,
   rules: Rule[],
-  findings: Findings,
+  findings: Hits,
   total: number,
   arrived: Load[] = [],
 ): Promise<Check[]> {

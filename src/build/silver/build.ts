@@ -12,7 +12,7 @@ import { shrinkGates } from '../quality/gates.ts';
 import { judgeRules } from '../quality/verdicts.ts';
 import { judgeAmbiguities } from './ambiguities.ts';
 import { idsOf } from './bronze-rows.ts';
-import { planColumns } from './columns.ts';
+import { planColumns, type SilverColumn } from './columns.ts';
 import type { TableContext } from './context.ts';
 import { reviewDrift } from './drift.ts';
 import { reviewDrops } from './drops.ts';
@@ -46,13 +46,7 @@ export async function buildTable(given: BuildContext, node: TableNode, listed: L
 
   const names = review.columns.map(({ name }) => name);
   requireColumns(node, names);
-  const latest = review.columns.find(({ name }) => name === node.spec.latest_by);
-  if (latest?.type === 'text' && !latest.spec?.type && !latest.spec?.using) {
-    throw new CupelError(
-      'invalid_definition',
-      `${node.path}.latest_by: ${latest.name} was inferred as text, in which "9" comes after "10". Declare its type, as text if that order is right.`,
-    );
-  }
+  requireOrderedLatest(node, review.columns);
   const incremental = planned.method === 'incremental' ? await buildIncrementally(table, loads, planned) : undefined;
   const { step, changes } = incremental ?? { step: planned };
   if (incremental && !changes && loads.some(({ hasSettled }) => hasSettled))
@@ -112,4 +106,14 @@ export async function buildTable(given: BuildContext, node: TableNode, listed: L
     checks,
     drift: review.drift,
   };
+}
+
+export function requireOrderedLatest(node: TableNode, columns: Pick<SilverColumn, 'name' | 'type' | 'spec'>[]): void {
+  const latest = columns.find(({ name }) => name === node.spec.latest_by);
+  if (latest?.type === 'text' && !latest.spec?.type && !latest.spec?.using) {
+    throw new CupelError(
+      'invalid_definition',
+      `${node.path}.latest_by: ${latest.name} was inferred as text, in which "9" comes after "10". Declare its type, as text if that order is right.`,
+    );
+  }
 }

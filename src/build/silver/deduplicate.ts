@@ -23,6 +23,21 @@ export function duplicateKeyRule({ key }: TableNode): Rule {
   };
 }
 
+/** What becomes of a row among those with its `key`. `_text` is the row as text, and `best` an ORDER BY with no ties. */
+export function outcomeOfRepeat({
+  key,
+  load,
+  best,
+  mayConflict,
+}: Record<'key' | 'load' | 'best' | 'mayConflict', Sql>): Sql {
+  return sql`CASE
+    WHEN row_number() OVER (PARTITION BY ${key} ${best}) = 1 THEN 'winner'
+    WHEN row_number() OVER (PARTITION BY ${key}, ${load}, _text ${best}) > 1 THEN 'duplicate'
+    WHEN row_number() OVER (PARTITION BY ${key}, ${load} ${best}) > 1 AND ${mayConflict} THEN 'conflict'
+    WHEN _text = first_value(_text) OVER (PARTITION BY ${key} ${best}) THEN 'duplicate'
+    ELSE 'superseded' END`;
+}
+
 /**
  * Leaves one winner for each key: the latest by `latest_by`, then by load, then by line. Repeats and superseded rows
  * are deleted. A row that contradicts another in its own load is flagged for quarantine, so that someone can decide,
@@ -47,12 +62,7 @@ export async function deduplicate(
        FROM ${relation(table)} _row JOIN unnest(${loads.all}::integer[]) WITH ORDINALITY _loads(_load_id, _order) USING (_load_id)
        WHERE (${key}) IN (SELECT ${key} FROM ${relation(table)} GROUP BY ${key} HAVING count(*) > 1)
      ) SELECT * FROM (
-       SELECT _id, CASE
-         WHEN row_number() OVER (PARTITION BY ${key} ${best}) = 1 THEN 'winner'
-         WHEN row_number() OVER (PARTITION BY ${key}, _load_id, _text ${best}) > 1 THEN 'duplicate'
-         WHEN row_number() OVER (PARTITION BY ${key}, _load_id ${best}) > 1 AND _load_id <> ALL(${loads.events}::integer[]) THEN 'conflict'
-         WHEN _text = first_value(_text) OVER (PARTITION BY ${key} ${best}) THEN 'duplicate'
-         ELSE 'superseded' END AS _outcome
+       SELECT _id, ${outcomeOfRepeat({ key, load: sql`_load_id`, best, mayConflict: sql`_load_id <> ALL(${loads.events}::integer[])` })} AS _outcome
        FROM _repeated) _outcomes WHERE _outcome <> 'winner';
      UPDATE ${relation(table)} SET _flags = array_append(_flags, ${DUPLICATE_KEY}) WHERE ${rowsWhere(sql`_outcome = 'conflict'`)}`,
   );

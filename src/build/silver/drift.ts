@@ -36,9 +36,14 @@ export function reviewDrift(
     const detail = `${load.file} has the new column "${column.label}".`;
     if (newLoads.length > 0) review.drift.push({ column_name: name, change: 'added', detail });
     if (onAdded !== 'block') continue;
-    const message = `${node.id}: ${detail} Declare it under columns as ${name}, with drop: true if it is not wanted.`;
-    const loads = bronzeColumns.map(({ load: { id } }) => id);
-    review.checks.push({ name: `${name}_added`, status: 'failed', message, loads });
+    review.checks.push(
+      addedCheck(
+        node,
+        name,
+        detail,
+        bronzeColumns.map(({ load: { id } }) => id),
+      ),
+    );
   }
 
   // An event may leave out any field.
@@ -68,11 +73,27 @@ export function reviewDrift(
     const detail = `The column ${name} is missing from ${someOf(files, 3) || 'the source'}.${hint}`;
     review.drift.push({ column_name: name, change: 'missing', detail });
     if (onMissing === 'accept') continue;
-    const fix = 'Mend the source, or set on_drift.missing to accept, which leaves the column empty.';
-    const loads = lacking.map(({ id }) => id);
-    review.checks.push(failGate(force, { name: `${name}_missing`, loads, cause: `${node.id}: ${detail}`, fix }));
+    review.checks.push(
+      missingGate(
+        force,
+        node,
+        name,
+        detail,
+        lacking.map(({ id }) => id),
+      ),
+    );
   }
   return review;
+}
+
+export function addedCheck(node: TableNode, name: string, detail: string, loads: number[]): Check {
+  const message = `${node.id}: ${detail} Declare it under columns as ${name}, with drop: true if it is not wanted.`;
+  return { name: `${name}_added`, status: 'failed', message, loads };
+}
+
+export function missingGate(force: Force, node: TableNode, name: string, detail: string, loads: number[]): Check {
+  const fix = 'Mend the source, or set on_drift.missing to accept, which leaves the column empty.';
+  return failGate(force, { name: `${name}_missing`, loads, cause: `${node.id}: ${detail}`, fix });
 }
 
 function doubtCheck(node: TableNode, { name, bronzeColumns }: SilverColumn, { index, message, blocks }: Doubt): Check {

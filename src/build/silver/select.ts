@@ -60,6 +60,11 @@ export function silverQuery(
   return { query: sql`SELECT ${join(cells)} FROM (${rows}) ${alias} ${guard?.join ?? EMPTY}`, castRules, sizeRules };
 }
 
+export function castRule(column: string, type: string, when: Sql): RowRule {
+  const complaint = `has a ${column} that cannot be read as ${type}`;
+  return { test: 'row', name: `${column}_cast`, column, action: 'flag', when, complaint };
+}
+
 /** Two select lists: `casts` reads bronze, and `values` applies `using` to the casts. Both carry what `castRules` test. */
 function castColumns(
   node: TableNode,
@@ -108,12 +113,9 @@ function castColumns(
     const orInPart = unverified.some(({ column: cell }) => cell.lists) ? sql`OR ${listsErrors(text)}` : EMPTY;
     failures.push(sql`CASE WHEN ${ident(name)} IS NULL AND ${holdsValue(text)} ${orInPart} THEN ${text} END`);
     castRules.push({
-      ...rule,
-      name: `${name}_cast`,
-      when: sql`_failed[${position}] IS NOT NULL`,
+      ...castRule(name, type, sql`_failed[${position}] IS NOT NULL`),
       raw: rawText(textOf(unverified)),
       isSourceError: unverified.every(({ column: cell }) => failsOnlyOnErrors(type, cell)),
-      complaint: `has a ${name} that cannot be read as ${type}`,
     });
   }
   // In arrays, as a query has at most 1,664 outputs.

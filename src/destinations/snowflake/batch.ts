@@ -1,5 +1,5 @@
 import { CupelError } from '../../platform/errors.ts';
-import { columnList, join, relation, type Sql, sql } from '../../sql/sql.ts';
+import { columnList, join, type Sql, sql } from '../../sql/sql.ts';
 import type { TableSnapshot } from '../destination.ts';
 import { canHold, isOwnType, measure, type MappedColumn, mapColumns, typeFor } from './columns.ts';
 import { writeFiles } from './files.ts';
@@ -27,7 +27,7 @@ export interface Batch {
 
 /** Writes the changed rows into `folder` where that is enough, and otherwise all. */
 export async function prepareBatch(
-  { session, publication, changes, deliveredColumns }: TableSnapshot,
+  { session, publication, allRows, changes, deliveredColumns }: TableSnapshot,
   remote: RemoteTable,
   folder: string,
 ): Promise<Batch> {
@@ -80,8 +80,10 @@ export async function prepareBatch(
     };
   };
 
-  const writeAll = async (why: string): Promise<Batch> =>
-    write(await measure(session, node, unmeasured, relation(node)), relation(node), why);
+  const writeAll = async (why: string): Promise<Batch> => {
+    const table = await allRows();
+    return write(await measure(session, node, unmeasured, table), table, why);
+  };
 
   if ('whyUnknown' in changes) return writeAll(changes.whyUnknown);
   // An interval is sent as text, so "1 day" and "24:00:00" are one key in Postgres and two in Snowflake.
@@ -89,7 +91,8 @@ export async function prepareBatch(
     return writeAll('It has no key by which Snowflake can match its rows.');
   if (isAdopted && !remote.types.has(OWNER))
     return writeAll('The adopted table does not yet mark the rows that are Cupel’s.');
-  const changed = sql`(${changes.keys}) _keys LEFT JOIN ${relation(node)} _now USING (${columnList(shape.key)})`;
+  const { keys, rows } = await changes.read();
+  const changed = sql`(${keys}) _keys LEFT JOIN ${rows} _now USING (${columnList(shape.key)})`;
   // An undeliverable value may be only the key of a deleted row, which a full batch does not contain.
   const columns = await measure(session, node, unmeasured, changed).catch((error: unknown) =>
     error instanceof CupelError ? undefined : Promise.reject(error),

@@ -69,7 +69,7 @@ export async function readRunRecord(
     }),
     ...built.map((dataset): Written => {
       const { shape, rows, published_at } = own.get(dataset.id)!;
-      const sql = shape.derivation.layer === 'gold' ? shape.derivation.sql : undefined;
+      const sql = 'sql' in shape.derivation ? shape.derivation.sql : undefined;
       return { dataset, at: published_at, sql, total: rows };
     }),
   ];

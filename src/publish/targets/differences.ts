@@ -6,11 +6,10 @@ import { downstreamOf } from '../../plan/order.ts';
 import type { Shape } from '../../plan/published.ts';
 import { select, type Session } from '../../postgres/connection.ts';
 import { columnList, EMPTY, relation, type Sql, sql, textRecord } from '../../sql/sql.ts';
+import { type RowSample, sampleOnEngine } from '../engine/previews.ts';
 import type { Release } from '../release.ts';
 
 const SAMPLES_PER_CHANGE = 3;
-
-type Cells = Record<string, string | null>;
 
 /** How a node's candidate differs from production, for a preview to report. */
 export interface Differences {
@@ -19,12 +18,6 @@ export interface Differences {
   key: string[];
   samples: RowSample[];
   downstream: string[];
-}
-
-interface RowSample {
-  change: 'insert' | 'update' | 'delete';
-  before: Cells | null;
-  after: Cells | null;
 }
 
 export async function describeDifferences(built: {
@@ -36,7 +29,9 @@ export async function describeDifferences(built: {
   const differences = new Map<string, Differences>();
   for (const release of built.releases.filter(({ before, after }) => before?.version !== after.version)) {
     const { id, key } = release.node;
-    const samples = await sampleRows(built.session, built.workspace, release);
+    const samples = await (release.remote
+      ? sampleOnEngine(release, release.remote, SAMPLES_PER_CHANGE)
+      : sampleRows(built.session, built.workspace, release));
     differences.set(id, {
       shape: describeShape(release),
       key,
@@ -80,6 +75,8 @@ function sampleRows(
 function describeShape({ before, after }: Release): string[] {
   const { kind, key } = after.shape;
   if (!before) return [`new ${kind}`];
+  const engine = after.shape.engine?.name;
+  if (before.shape.engine?.name !== engine) return [engine ? `moves to the engine ${engine}` : 'moves to Postgres'];
   const { added, dropped, retyped } = compareShapes(before.shape, after.shape);
   const oldType = (name: string): string | undefined =>
     before.shape.columns.find((column) => column.name === name)?.type;

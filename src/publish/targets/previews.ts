@@ -3,7 +3,10 @@ import { recordChecks } from '../../catalog/audit.ts';
 import { ScratchStore } from '../../ingest/stores/scratch.ts';
 import { transaction } from '../../postgres/connection.ts';
 import { requireNoConflicts } from '../conflicts.ts';
+import { copyToEnvironment } from '../engine/previews.ts';
+import { requireFreeViews } from '../engine/write.ts';
 import { publishToEnvironment } from '../environments.ts';
+import { inPostgres } from '../release.ts';
 import { describeDifferences } from './differences.ts';
 import type { BuiltGroup, Target } from './target.ts';
 
@@ -25,6 +28,13 @@ export function environment(name: string): Target {
     kind: 'environment',
     readsAllSources: false,
     keepsCandidates: true,
+    prepare: ({ clusters, group, releases }) =>
+      copyToEnvironment(
+        clusters,
+        name,
+        group.nodes.map(({ id }) => id),
+        releases,
+      ),
     publish: (built) =>
       transaction(built.session, async () => {
         await publishToEnvironment(name, built);
@@ -39,9 +49,10 @@ export function dryRun(real: Target): Target {
     ...real,
     ...preview,
     kind: 'dry_run',
+    prepare: ({ releases }) => requireFreeViews(real.keepsCandidates ? [] : releases),
     async publish(built) {
       // Someone's own view can be in the way only of a table that is changed in place.
-      if (!real.keepsCandidates) await requireNoConflicts(built.session, built.releases);
+      if (!real.keepsCandidates) await requireNoConflicts(built.session, inPostgres(built.releases));
       await keepChecks(built);
     },
   };

@@ -9,6 +9,7 @@ import { newLoadsOf } from '../../plan/state.ts';
 import { groupBy } from '../../platform/collections.ts';
 import { execute, type Session, transaction, write } from '../../postgres/connection.ts';
 import { json, relation, sql } from '../../sql/sql.ts';
+import { writeToEngines } from '../engine/write.ts';
 import { publish } from '../publish.ts';
 import { recordLoads } from '../record-loads.ts';
 import { KIND } from '../relations.ts';
@@ -28,6 +29,7 @@ export const production: Target = {
     for (const publication of edited) await transaction(session, () => saveCosmeticEdit(session, publication));
   },
   describe: () => Promise.resolve(new Map()),
+  prepare: ({ releases }) => writeToEngines(releases),
   publish: publishGroup,
   reject: rejectGroup,
 };
@@ -37,7 +39,7 @@ async function saveCosmeticEdit(
   session: Session,
   { node, definition, fingerprint, shape }: Publication,
 ): Promise<void> {
-  await execute(session, sql`COMMENT ON ${KIND[shape.kind]} ${relation(node)} IS ${shape.comment}`);
+  if (!shape.engine) await execute(session, sql`COMMENT ON ${KIND[shape.kind]} ${relation(node)} IS ${shape.comment}`);
   await write(
     session,
     sql`UPDATE cupel.publications SET definition = ${definition}, fingerprint = ${fingerprint}, shape = ${json(shape)}

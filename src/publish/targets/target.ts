@@ -1,3 +1,4 @@
+import type { Clusters } from '../../build/engine/cluster.ts';
 import type { Workspace } from '../../build/workspace.ts';
 import type { Check, Drift } from '../../catalog/audit.ts';
 import type { Definitions } from '../../definitions/definitions.ts';
@@ -22,6 +23,7 @@ export interface BuiltGroup {
   /** By source. */
   ledgers: Map<string, SourceLoads>;
   workspace: Workspace;
+  clusters: Clusters;
   releases: Release[];
   checks: (Check & { table_name: string })[];
   drift: (Drift & { table_name: string })[];
@@ -53,6 +55,8 @@ export interface Target {
   begin(session: Session, nodes: string[], edited: Publication[]): Promise<void>;
   /** By node, how the group differs from production, if the run is to report that. */
   describe(built: BuiltGroup): Promise<Map<string, Differences>>;
+  /** For a group that passed, before `publish`: the slow writes to engines, which need no turn on the session. */
+  prepare(built: BuiltGroup): Promise<void>;
   /** For a group that passed. */
   publish(built: BuiltGroup): Promise<void>;
   /** For a group that did not pass, or could not be published. Returns advice for the user, if there is any. */

@@ -1,7 +1,9 @@
 import { type EventEmitter, setMaxListeners } from 'node:events';
 import type { Job } from 'pg-boss';
 import type { Logger } from 'pino';
+import { Clusters } from '../../build/engine/cluster.ts';
 import { type Event, raiseEventsSql } from '../../catalog/events.ts';
+import type { Definitions } from '../../definitions/definitions.ts';
 import { sweepScratch } from '../../ingest/stores/scratch.ts';
 import { CupelError } from '../../platform/errors.ts';
 import { guardingCommits, type Queryable, select, type Session, transaction } from '../../postgres/connection.ts';
@@ -132,6 +134,12 @@ export function underLocks<Result>(
     return guardingCommits(session, confirm, () => work(session));
   };
   return attempt.database.locked(names, guarded, attempt.signal);
+}
+
+/** The engines, as an attempt uses them: it sends no write once the run is cancelled or taken over. */
+export function clustersOf(attempt: Attempt, definitions: Definitions): Clusters {
+  const { database, signal } = attempt;
+  return new Clusters(database, definitions, { signal, confirm: () => confirmAttempt(database.pool, attempt) });
 }
 
 /** Whether another run holds these locks. The caller then queues its job again, so that it keeps no worker waiting. */

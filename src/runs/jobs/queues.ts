@@ -12,6 +12,8 @@ export const BUILD_QUEUE = 'medallion';
 /** What a run's first stage tells its second. */
 export interface Extracted extends Partial<Unstored> {
   failedSources: Record<string, RunError>;
+  /** See `State`. */
+  snapshots?: Record<string, string | null>;
 }
 
 /** What each queue carries. Extraction and delivery have their own, so that a slow source or destination holds no build slot. */

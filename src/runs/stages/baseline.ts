@@ -1,5 +1,6 @@
 // Reads what a plan is decided from, once a run holds its locks.
 import type { Input } from '../../build/candidate.ts';
+import { publishedRemote } from '../../build/engine/layout.ts';
 import { loadsById } from '../../catalog/loads.ts';
 import { readPublications } from '../../catalog/publications.ts';
 import type { Definitions } from '../../definitions/definitions.ts';
@@ -9,7 +10,7 @@ import { isForeignKey } from '../../definitions/rules.ts';
 import { type HeldLoad, heldLoads, readCurrentLoads } from '../../ingest/current-loads.ts';
 import { SourceLoads } from '../../ingest/source-loads.ts';
 import { cosmeticEdits } from '../../plan/cosmetic.ts';
-import type { Publication } from '../../plan/published.ts';
+import { type Publication, publishedInPlace } from '../../plan/published.ts';
 import type { State } from '../../plan/state.ts';
 import { selectOne, type Session, write } from '../../postgres/connection.ts';
 import { describeFunctions } from '../../postgres/introspect.ts';
@@ -55,7 +56,7 @@ export async function readBaseline(
   session: Session,
   attempt: Attempt,
   { groups, definitions }: Selected,
-  { failedSources, currentLoads: unstored = {}, scratch }: Extracted,
+  { failedSources, snapshots, currentLoads: unstored = {}, scratch }: Extracted,
 ): Promise<Baseline> {
   const sources = groups.flatMap((group) => group.sources);
   const ledgers = new Map(sources.map((name) => [name, new SourceLoads(name, definitions.source.get(name)?.spec)]));
@@ -79,6 +80,7 @@ export async function readBaseline(
   for (const publication of edited) publications.set(publication.node, publication);
   const children = nodes.filter(({ rules }) => rules.some(isForeignKey)).map(({ id }) => id);
   const foreignKeys = children.length > 0 ? await foreignKeysAround(session, children) : [];
+  const overrides = await readOverrides(session, attempt, nodes);
   return {
     ...start,
     publications,
@@ -92,7 +94,9 @@ export async function readBaseline(
     ),
     held: heldLoads(currentLoads),
     foreignKeys: new Set(foreignKeys.map(({ name }) => name)),
-    overrides: await readOverrides(session, attempt, nodes),
+    overrides,
+    releasesHeld: overrides.releasesHeld,
+    snapshots,
     functions: await describeFunctions(session, calls),
     failedSources: Object.keys(failedSources),
     fullRefresh: attempt.request.full_refresh ?? false,
@@ -101,7 +105,9 @@ export async function readBaseline(
 }
 
 export function publishedInput({ publications }: Baseline, node: GraphNode): Input {
-  return { table: node.id, key: node.key, rows: publications.get(node.id)?.rows ?? 0, isView: isView(node) };
+  const published = publishedInPlace(node, publications.get(node.id));
+  const remote = published?.shape.engine && publishedRemote(published);
+  return { table: node.id, key: node.key, rows: published?.rows ?? 0, isView: isView(node), remote };
 }
 
 /** Keeps with a run the loads that it found on hold, so that its answer can list them. */

@@ -1,9 +1,9 @@
 import PQueue from 'p-queue';
-import { buildNode } from '../../build/build-node.ts';
+import type { Builder } from '../../build/builder.ts';
+import { buildersOf } from '../../build/builders.ts';
 import type { BuildContext, Input } from '../../build/candidate.ts';
-import { isEmpty } from '../../build/changes/change-set.ts';
-import { compareTables } from '../../build/changes/compare.ts';
-import { checkForeignKey, keepsKeys } from '../../build/quality/foreign-keys.ts';
+import type { Clusters } from '../../build/engine/cluster.ts';
+import { keepsKeys } from '../../build/quality/foreign-keys.ts';
 import { failGate } from '../../build/quality/gates.ts';
 import { foreignKeyName, indexesOf } from '../../build/quality/keys.ts';
 import { RowError } from '../../build/silver/failing-row.ts';
@@ -19,12 +19,13 @@ import { logicOf } from '../../plan/cosmetic.ts';
 import { isReadByModel, tablesReadBy } from '../../plan/models.ts';
 import { priorities } from '../../plan/order.ts';
 import { type Plan, planGroup, reviseStep } from '../../plan/plan.ts';
+import { publishedInPlace } from '../../plan/published.ts';
 import { loadsOf, streamOf } from '../../plan/state.ts';
 import type { BuildStep, Outcome } from '../../plan/step.ts';
 import { allFinished } from '../../platform/collections.ts';
 import { execute, type Session } from '../../postgres/connection.ts';
 import { logStart } from '../../publish/change-log.ts';
-import { isMovedIn, type Release } from '../../publish/release.ts';
+import { cameOutTheSame, isMovedIn, type Release } from '../../publish/release.ts';
 import type { BuiltGroup } from '../../publish/targets/target.ts';
 import { type Attempt, localError } from '../jobs/attempt.ts';
 import { type Baseline, publishedInput } from './baseline.ts';
@@ -39,6 +40,7 @@ export class GroupBuild {
   readonly #baseline: Baseline;
   readonly #workspace: Workspace;
   readonly #group: Group;
+  readonly #builderOf: (node: GraphNode) => Builder;
   readonly #plan: Plan;
   readonly #priorities: Map<string, number>;
   readonly #outcomes = new Map<string, Promise<Outcome>>();
@@ -47,11 +49,12 @@ export class GroupBuild {
   /** Adding a foreign key locks both its tables, so two at once would only wait for each other, or deadlock. */
   readonly #linking = new PQueue({ concurrency: 1 });
 
-  constructor(attempt: Attempt, baseline: Baseline, workspace: Workspace, group: Group) {
+  constructor(attempt: Attempt, baseline: Baseline, workspace: Workspace, clusters: Clusters, group: Group) {
     this.#attempt = attempt;
     this.#baseline = baseline;
     this.#workspace = workspace;
     this.#group = group;
+    this.#builderOf = buildersOf(workspace, clusters);
     this.#plan = planGroup(group, baseline);
     this.#priorities = priorities(group.nodes, baseline);
   }
@@ -76,7 +79,17 @@ export class GroupBuild {
     const release = this.#releases.get(id);
     const published = publishedInput(this.#baseline, this.#plan.get(id)!.node);
     if (!release || release.after.version === release.before?.version) return published;
-    return { ...published, table: this.#workspace.pathTo(id), changes: release.changes };
+    return {
+      ...published,
+      table: this.#workspace.pathTo(id),
+      changes: release.changes,
+      remote: release.remote?.readable,
+    };
+  }
+
+  /** The same, on the side of `reader`. */
+  #bring(session: Session, id: string, reader: GraphNode): Promise<Input> {
+    return this.#builderOf(reader).bring(session, id, this.#input(id), reader);
   }
 
   async #runStep(node: GraphNode): Promise<Outcome> {
@@ -109,32 +122,34 @@ export class GroupBuild {
     const loads = loadsOf(baseline, node);
     steps.start(node.id, { method: planned.method, reason: planned.reason });
     await workspace.open(session);
+    const inputs = new Map<string, Input>();
+    for (const id of tablesReadBy(node, this.#group.nodes)) inputs.set(id, await this.#bring(session, id, node));
     const context: BuildContext = {
       step: planned,
       session,
       workspace,
-      inputs: new Map(tablesReadBy(node, this.#group.nodes).map((id) => [id, this.#input(id)])),
-      published: before,
+      inputs,
+      published: publishedInPlace(node, before),
       force: baseline.overrides.of(node.id),
       ambiguities: streamOf(baseline, node)?.ambiguities ?? [],
       keepsCandidates: baseline.keepsCandidates,
       isRead: () => isReadByModel(node, this.#group.nodes),
       mayPrepare: this.#attempt.target.mayPrepare,
+      version: baseline.version,
       time: baseline.time,
+      fullRefresh: baseline.fullRefresh,
       findDropped: async (drops, table) => (await traceDropped(session, drops)).get(table)?.exposures ?? [],
     };
     if (node.layer === 'gold') await refuseDroppedReads(context, node);
-    const build = await buildNode(context, node, loads);
-    const { step = planned, shape, rows, total = 0, checks, drift } = build;
+    const build = await this.#builderOf(node).build(context, node, loads);
+    const { step = planned, shape, rows, total = 0, checks, drift, changes, remote } = build;
     this.#result.drift.push(...drift.map((entry) => ({ ...entry, table_name: node.id })));
     steps.set(node.id, { rows, method: step.method, reason: step.reason });
     if (shape) this.#result.checked.add(node.id);
     if (!this.#passes(node, checks) || !shape) return STOPPED;
 
-    const isCompared = before?.shape.kind === 'table' && !isView(node);
-    const changes = build.changes ?? (isCompared ? await compareTables(session, workspace, before, shape) : undefined);
     // When the rows came out the same, the version stays, and so nothing downstream is built.
-    const isSame = before !== undefined && changes !== undefined && isEmpty(changes);
+    const isSame = before !== undefined && cameOutTheSame(build);
     const version = isSame ? before.version : baseline.version;
     const drops = dropsHash(node);
     // The rows that a new drop replaces are not logged, or a rollback would bring the dropped values back.
@@ -144,13 +159,13 @@ export class GroupBuild {
       definition: node.definition,
       fingerprint: planned.fingerprint,
       version,
-      logged_since: hasNewDrop ? version : logStart(before, changes, version),
+      logged_since: hasNewDrop ? version : logStart(before, build, version),
       shape: { ...shape, drops, logic: logicOf(node) },
       loads: loads.map(({ id }) => id),
       rows: isView(node) ? null : total,
       counts: build.counts,
     };
-    this.#releases.set(node.id, { node, before, after, changes, hidden: build.hidden });
+    this.#releases.set(node.id, { node, before, after, changes, remote, hidden: build.hidden });
     const remarks = checks.flatMap(({ status, message }) => (status === 'flagged' && message ? [message] : []));
     steps.set(node.id, { status: 'succeeded', message: remarks.join('\n') || null });
     return isSame ? { state: 'ready', version } : planned.outcome;
@@ -179,11 +194,16 @@ export class GroupBuild {
     const bothNew = [child, parent].every((release) => release && isMovedIn(release));
     const tables = { child: this.#input(node.id), parent: this.#input(rule.parent) };
     // An orphan loses its constraint, so the parent may have lost keys before the child was defined again.
-    const wasChecked = isView(node) || this.#baseline.foreignKeys.has(foreignKeyName(node.id, rule, tables.parent.key));
+    const hasNoConstraint = isView(node) || node.engine || this.#plan.get(rule.parent)!.node.engine;
+    const wasChecked = hasNoConstraint
+      ? isView(node) || this.#baseline.publications.get(node.id)?.definition === node.definition
+      : this.#baseline.foreignKeys.has(foreignKeyName(node.id, rule, tables.parent.key));
     const link = { node, rule, ...tables, wasChecked, bothNew };
     if (!child && wasChecked && keepsKeys(link)) return;
     const check = (): Promise<Check | undefined> =>
-      this.#onSession(node, (session) => checkForeignKey(session, this.#workspace, link));
+      this.#onSession(node, async (session) =>
+        this.#builderOf(node).checkLink(session, { ...link, parent: await this.#bring(session, rule.parent, node) }),
+      );
     const result = await (bothNew ? this.#linking.add(check) : check());
     if (result) this.#passes(node, [result]);
   }
@@ -201,6 +221,7 @@ export class GroupBuild {
   async #onSession<Value>(node: GraphNode, work: (session: Session) => Promise<Value>): Promise<Value | undefined> {
     const { database, steps, signal } = this.#attempt;
     try {
+      if (!this.#builderOf(node).isLocal) return await database.transfer(work, signal);
       return await database.step(work, { signal, priority: this.#priorities.get(node.id)! });
     } catch (thrown) {
       const error = localError(this.#attempt, thrown);

@@ -9,9 +9,10 @@ import { allFinished } from '../../platform/collections.ts';
 import type { Session } from '../../postgres/connection.ts';
 import { updateOrphans } from '../../projects/orphans.ts';
 import { snapshotWith } from '../../projects/proposed.ts';
-import type { Release } from '../../publish/release.ts';
+import { syncEngines } from '../../publish/engine/sync.ts';
+import { type Release, rowsWritten } from '../../publish/release.ts';
 import type { BuiltGroup } from '../../publish/targets/target.ts';
-import { type Attempt, type Ending, localError, mustWait, underLocks } from '../jobs/attempt.ts';
+import { type Attempt, clustersOf, type Ending, localError, mustWait, underLocks } from '../jobs/attempt.ts';
 import { BUILD_QUEUE, type Extracted } from '../jobs/queues.ts';
 import type { RunError } from '../schemas.ts';
 import { type Baseline, readBaseline, saveHeld, type Selected } from './baseline.ts';
@@ -78,14 +79,31 @@ async function buildGroups(
   // Groups are built side by side, but take turns on the session that holds the locks.
   const turns = new PQueue({ concurrency: 1 });
 
+  const clusters = clustersOf(attempt, selected.definitions);
+
   const buildGroup = async (group: Group): Promise<GroupError[]> => {
     const workspace = new Workspace(baseline.pid);
+    const ids = group.nodes.map(({ id }) => id);
+    const sync = (isCleanEnd: boolean): Promise<GroupError[]> =>
+      errorsOf(attempt, workspace, () => syncEngines(clusters, ids, { isCleanEnd }));
     let errors: GroupError[] | undefined;
     try {
-      const result = await new GroupBuild(attempt, baseline, workspace, group).run();
-      const built = { ...result, runId, session, group, workspace, state: baseline, ledgers: baseline.ledgers };
-      errors = await turns.add(() => conclude(attempt, built));
-      return errors;
+      // An interrupted run may have left a publish to finish, and queries to stop.
+      const unsynced = await sync(false);
+      if (unsynced.length > 0) return unsynced;
+      const result = await new GroupBuild(attempt, baseline, workspace, clusters, group).run();
+      const built = {
+        ...result,
+        runId,
+        session,
+        group,
+        workspace,
+        clusters,
+        state: baseline,
+        ledgers: baseline.ledgers,
+      };
+      errors = await conclude(attempt, built, turns);
+      return [...errors, ...(await sync(errors.every(({ status }) => status === 'blocked')))];
     } finally {
       for (const { id } of errors?.length === 0 ? [] : group.nodes) {
         if (steps.get(id)?.status === 'succeeded')
@@ -102,8 +120,25 @@ function idsOf({ groups }: Selected): string[] {
   return groups.flatMap(({ nodes }) => nodes.map(({ id }) => id));
 }
 
+/** Why `work` failed, if it did. */
+async function errorsOf(attempt: Attempt, workspace: Workspace, work: () => Promise<void>): Promise<GroupError[]> {
+  try {
+    await work();
+    return [];
+  } catch (thrown) {
+    const { code, message } = localError(attempt, thrown);
+    return [
+      {
+        status: code === 'shape_conflict' ? 'blocked' : 'failed',
+        code,
+        message: workspace.withPublishedNames(message),
+      },
+    ];
+  }
+}
+
 /** Has the target publish a group that passed, or record why it did not. */
-async function conclude(attempt: Attempt, built: BuiltGroup): Promise<GroupError[]> {
+async function conclude(attempt: Attempt, built: BuiltGroup, turns: PQueue): Promise<GroupError[]> {
   const { target, steps } = attempt;
   const blocked = (message: string): GroupError => ({ status: 'blocked', code: 'check_failed', message });
   const errors = [
@@ -114,23 +149,18 @@ async function conclude(attempt: Attempt, built: BuiltGroup): Promise<GroupError
     for (const { node } of built.releases) steps.set(node.id, { status: 'skipped', message: 'It came out the same.' });
     return [];
   }
-  const differences = await target.describe(built);
+  const differences = await turns.add(() => target.describe(built));
   for (const [id, plan] of differences) steps.set(id, { plan });
-  try {
-    if (errors.length === 0) await target.publish(built);
-  } catch (thrown) {
-    const { code, message } = localError(attempt, thrown);
-    errors.push({
-      status: code === 'shape_conflict' ? 'blocked' : 'failed',
-      code,
-      message: built.workspace.withPublishedNames(message),
-    });
-  }
-  const advice = errors.length > 0 && (await target.reject(built));
-  for (const { node, after, changes } of built.releases) {
+  const publish = async (): Promise<void> => {
+    await target.prepare(built);
+    await turns.add(() => target.publish(built));
+  };
+  if (errors.length === 0) errors.push(...(await errorsOf(attempt, built.workspace, publish)));
+  const advice = errors.length > 0 && (await turns.add(() => target.reject(built)));
+  for (const release of built.releases) {
+    const { node, after } = release;
     if (after.shape.kind !== 'table' || (errors.length > 0 && !differences.has(node.id))) continue;
-    const { inserted, updated, deleted } = changes ?? { inserted: after.rows ?? 0, updated: 0, deleted: 0 };
-    steps.set(node.id, { rows: { ...steps.get(node.id)?.rows, inserted, updated, deleted } });
+    steps.set(node.id, { rows: { ...steps.get(node.id)?.rows, ...rowsWritten(release) } });
   }
   return advice ? [...errors, blocked(advice)] : errors;
 }

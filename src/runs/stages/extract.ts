@@ -1,7 +1,9 @@
 import { findSource, readDefinitions } from '../../catalog/definitions.ts';
 import { landingLock } from '../../catalog/loads.ts';
 import type { Snapshot } from '../../catalog/snapshot.ts';
+import { isEngineSource } from '../../definitions/engine.ts';
 import { ingest } from '../../ingest/driver.ts';
+import { readSnapshots } from '../../ingest/engine-sources.ts';
 import type { EarlierSteps, IngestRequest, StepResult } from '../../ingest/job.ts';
 import { selectionOf } from '../../plan/select.ts';
 import { allFinished } from '../../platform/collections.ts';
@@ -30,6 +32,7 @@ export async function extract(attempt: Attempt): Promise<undefined> {
   const given = (run.schedule || request.interval) && start && end ? { start, end } : undefined;
   const store = attempt.target.store(database, snapshot.definitions, attempt);
   const failedSources: Extracted['failedSources'] = {};
+  const snapshots: Extracted['snapshots'] = {};
 
   await allFinished(
     sources.map(async (name) => {
@@ -55,7 +58,11 @@ export async function extract(attempt: Attempt): Promise<undefined> {
           step,
         });
       try {
-        await underLocks(attempt, [landingLock(name)], read);
+        const { definitions } = snapshot;
+        const { spec } = definitions.source.get(name)!;
+        if (!isEngineSource(spec)) return await underLocks(attempt, [landingLock(name)], read);
+        for (const [stream, found] of await readSnapshots({ database, definitions, signal: attempt.signal }, spec))
+          snapshots[`${name}.${stream}`] = found;
       } catch (thrown) {
         const error = localError(attempt, thrown);
         failedSources[name] = runError(error);
@@ -65,7 +72,7 @@ export async function extract(attempt: Attempt): Promise<undefined> {
   );
 
   await steps.flush();
-  await queues.send(BUILD_QUEUE, { run: id, failedSources, ...store.unstored });
+  await queues.send(BUILD_QUEUE, { run: id, failedSources, snapshots, ...store.unstored });
 }
 
 /** An environment takes production's loads, except from the sources that it changes. */

@@ -1,4 +1,3 @@
-import { isEmpty } from '../../build/changes/change-set.ts';
 import { compareShapes, isSameShape } from '../../build/changes/shape-change.ts';
 import { restoreFindings } from '../../build/quality/audit-findings.ts';
 import { Workspace } from '../../build/workspace.ts';
@@ -17,12 +16,15 @@ import { CupelError } from '../../platform/errors.ts';
 import type { Queryable } from '../../postgres/connection.ts';
 import type { Database } from '../../postgres/database.ts';
 import { undoChanges } from '../../publish/change-log.ts';
+import { syncEngines } from '../../publish/engine/sync.ts';
+import { restoredShape, undoOnEngine } from '../../publish/engine/undo.ts';
+import { writeToEngines } from '../../publish/engine/write.ts';
 import { publish } from '../../publish/publish.ts';
 import { recordLoads } from '../../publish/record-loads.ts';
-import type { Release } from '../../publish/release.ts';
+import { cameOutTheSame, type Release, rowsWritten } from '../../publish/release.ts';
 import { releasesOf } from '../../publish/undo.ts';
 import { getRun } from '../history/read.ts';
-import { type Attempt, type Ending, type Runtime, underLocks } from '../jobs/attempt.ts';
+import { type Attempt, clustersOf, type Ending, type Runtime, underLocks } from '../jobs/attempt.ts';
 import { BUILD_QUEUE } from '../jobs/queues.ts';
 import { isFinished } from '../schemas.ts';
 import { saveHeld, startVersion } from './baseline.ts';
@@ -51,11 +53,16 @@ export async function triggerRollback({ database, queues }: Runtime, given: stri
 /** Publishes the rows that the run `original` replaced, as a new version, and puts the loads that it brought on hold. */
 export async function rollBack(attempt: Attempt, original: string): Promise<Ending> {
   const { database, steps, id: runId } = attempt;
-  // An attempt that was killed after its publish has nothing left to do.
-  if ((await releasesOf(database.pool, runId)).length > 0) return { status: 'succeeded' };
+  const { graph, definitions } = await readSnapshot(database.catalog);
+  const clusters = clustersOf(attempt, definitions);
+  // An attempt that was killed after its publish has only the engines left to see to.
+  const done = (await releasesOf(database.pool, runId)).map(({ node }) => node);
+  if (done.length > 0) {
+    await underLocks(attempt, done.map(publishLock), () => syncEngines(clusters, done));
+    return { status: 'succeeded' };
+  }
   const planned = await planRollback(database, database.pool, original);
   const sources = unique(planned.flatMap(({ node }) => (node.layer === 'silver' ? [node.stream.source] : [])));
-  const { graph, definitions } = await readSnapshot(database.catalog);
   const ledgers = new Map(sources.map((name) => [name, new SourceLoads(name, definitions.source.get(name)?.spec)]));
   const reverted = new Set(planned.map(({ node }) => node.id));
   const group = groupsOf(graph)
@@ -71,12 +78,16 @@ export async function rollBack(attempt: Attempt, original: string): Promise<Endi
     const workspace = new Workspace(pid);
     try {
       await workspace.open(session);
+      await syncEngines(clusters, [...reverted]);
       const releases: Release[] = [];
       for (const { node, current, earlier } of reversals) {
         steps.start(node.id, { method: 'incremental', reason: `It undoes what the run ${original} changed.` });
         const hasChanged = current.version !== earlier.version;
+        const remote = current.shape.engine && (await undoOnEngine(clusters, node, current, earlier));
         const changes =
-          current.shape.kind === 'table' ? await undoChanges(session, workspace, current, earlier) : undefined;
+          current.shape.kind === 'table' && !remote
+            ? await undoChanges(session, workspace, current, earlier)
+            : undefined;
         const inputVersions = node.inputs.map((input) => publications.get(input)?.version ?? '');
         // A history that was behind its table must still count as behind, as it follows only the table's changes.
         const wasBehind =
@@ -85,8 +96,9 @@ export async function rollBack(attempt: Attempt, original: string): Promise<Endi
           earlier.fingerprint !== fingerprintOf(node, [earlierVersions.get(node.historyOf) ?? inputVersions[0]!], []);
         const after: Publication = {
           ...earlier,
+          shape: restoredShape(current, earlier),
           // Versions only go forward, so that caches and destinations take this as one more change.
-          version: hasChanged && !(changes && isEmpty(changes)) ? version : current.version,
+          version: hasChanged && !cameOutTheSame({ changes, remote }) ? version : current.version,
           logged_since: current.logged_since,
           fingerprint:
             hasSameLogic(node, earlier) && !wasBehind
@@ -97,9 +109,10 @@ export async function rollBack(attempt: Attempt, original: string): Promise<Endi
             : (current.shape.logic ?? current.definition),
         };
         publications.set(node.id, after);
-        releases.push({ node, before: current, after, changes });
+        releases.push({ node, before: current, after, changes, remote });
       }
       const nodes = group.filter(({ id }) => publications.has(id));
+      await writeToEngines(releases);
       await publish(session, {
         runId,
         workspace,
@@ -114,10 +127,12 @@ export async function rollBack(attempt: Attempt, original: string): Promise<Endi
           await saveHeld(session, runId, heldLoads(await readCurrentLoads(session, [...ledgers.values()])));
         },
       });
-      for (const { node, changes } of releases) {
-        const rows = changes ? { inserted: changes.inserted, updated: changes.updated, deleted: changes.deleted } : {};
-        steps.set(node.id, { status: 'succeeded', rows });
-      }
+      await syncEngines(clusters, [...reverted], { isCleanEnd: true });
+      for (const release of releases)
+        steps.set(release.node.id, {
+          status: 'succeeded',
+          rows: release.after.shape.kind === 'table' ? rowsWritten(release) : {},
+        });
     } finally {
       await workspace.drop(database.pool);
     }
@@ -141,7 +156,12 @@ async function planRollback(database: Database, on: Queryable, original: string)
       refuse(
         `It published ${node} for the first time, so there is nothing to go back to. To remove that, delete it with drop=true.`,
       );
-    if (before.shape.kind !== current.shape.kind || !isSameShape(compareShapes(before.shape, current.shape))) {
+    const hasMoved = before.shape.engine?.table !== current.shape.engine?.table;
+    if (
+      hasMoved ||
+      before.shape.kind !== current.shape.kind ||
+      !isSameShape(compareShapes(before.shape, current.shape))
+    ) {
       refuse(`It changed the shape of ${node}. Discard its loads or restore the definition, and run again.`);
     }
     if (current.shape.kind === 'table' && BigInt(before.version) < BigInt(current.logged_since))

@@ -27,9 +27,10 @@ export function watchTables(database: Database, now: Date): Promise<void> {
     const tables = await select<{ table: string; limit: string; loaded_at: Date | null; updated_at: Date }>(
       on,
       sql`SELECT 'silver.' || name AS table, spec ->> 'stale_after' AS limit, updated_at,
-         (SELECT published_at FROM cupel.publication_log WHERE node = 'silver.' || name AND new_loads <> '{}'
+         greatest((SELECT published_at FROM cupel.publication_log WHERE node = 'silver.' || name AND new_loads <> '{}'
             AND NOT EXISTS (SELECT FROM cupel.runs WHERE runs.id = run_id AND rollback_of IS NOT NULL)
-          ORDER BY id DESC LIMIT 1) AS loaded_at
+          ORDER BY id DESC LIMIT 1),
+          (SELECT max(shown_at) FROM cupel.engine_objects WHERE node = 'silver.' || definitions.name)) AS loaded_at
        FROM cupel.definitions WHERE kind = 'table' AND spec ->> 'stale_after' IS NOT NULL`,
     );
     return tables.flatMap(({ table, limit, loaded_at, updated_at }): Overdue[] => {

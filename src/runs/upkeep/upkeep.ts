@@ -1,6 +1,7 @@
 import { sweepScratch } from '../../ingest/stores/scratch.ts';
 import { repeat } from '../../platform/repeat.ts';
 import { updateOrphans } from '../../projects/orphans.ts';
+import { keepEngines } from '../../publish/engine/upkeep.ts';
 import type { Service } from '../service.ts';
 import { watchSchedules, watchSources, watchTables } from './overdue.ts';
 import { applyRetention } from './retention.ts';
@@ -24,6 +25,7 @@ export function startUpkeep(service: Service): void {
   ].map((chore) => repeat(POLL_MS, () => logFailure(service, chore())));
   const closing = new AbortController();
   loops.push(repeat(SOURCE_POLL_MS, () => logFailure(service, watchSources(database, closing.signal))));
+  loops.push(repeat(POLL_MS, () => logFailure(service, keepEngines(database, new Date(), closing.signal))));
   service.beforeClose(async () => {
     closing.abort();
     await Promise.all(loops.map((loop) => loop.stop()));
@@ -35,6 +37,7 @@ export async function runUpkeepOnce(service: Service): Promise<void> {
   await logFailure(service, watchTables(service.database, new Date()));
   await logFailure(service, applyRetention(service, new Date()));
   await logFailure(service, sweepScratch(service.database.pool));
+  await logFailure(service, keepEngines(service.database, new Date()));
 }
 
 function logFailure({ logger }: Service, chore: Promise<void>): Promise<void> {

@@ -1,0 +1,44 @@
+import type { GraphNode } from '../../definitions/nodes.ts';
+import { type Connection, type Dialect, selectRow } from '../../engines/engine.ts';
+import type { Publication } from '../../plan/published.ts';
+import { codeOf, CupelError } from '../../platform/errors.ts';
+import type { Column } from '../../sql/column.ts';
+import { ident, raw, type Sql, sql } from '../../sql/sql.ts';
+import type { Cluster } from './cluster.ts';
+import { type Layout, publishedRows } from './layout.ts';
+
+/** The work on one node's rows. */
+export interface Job {
+  cluster: Cluster;
+  connection: Connection;
+  dialect: Dialect;
+  node: GraphNode;
+  layout: Layout;
+}
+
+export async function jobOf(cluster: Cluster, node: GraphNode, layout: Layout): Promise<Job> {
+  return { cluster, connection: await cluster.connect(node.id), dialect: cluster.dialect, node, layout };
+}
+
+/** The publication, unless its table has been dropped or its rows changed by hand. Then the node is built afresh. */
+export async function ifIntact(
+  connection: Connection,
+  published: Publication | undefined,
+): Promise<Publication | undefined> {
+  if (!published) return undefined;
+  const [rows] = await selectRow<[number]>(
+    connection,
+    sql`SELECT count(*) FROM (${publishedRows(published)}) _rows`,
+  ).catch((error: unknown) => (codeOf(error) === 'not_found' ? [] : Promise.reject(error)));
+  return rows === published.rows! + published.counts!.quarantined ? published : undefined;
+}
+
+/** The columns as a table on the engine can hold them, each with the SQL for its value. */
+export function storable(dialect: Dialect, place: string, columns: Column[], fix: string): (Column & { value: Sql })[] {
+  return columns.map(({ name, type: own }) => {
+    const type = dialect.storedType(own);
+    if (!type)
+      throw new CupelError('sql_error', `${place}: The engine cannot store ${name}, which is ${own}, exactly. ${fix}`);
+    return { name, type, value: type === own ? ident(name) : sql`CAST(${ident(name)} AS ${raw(type)})` };
+  });
+}

@@ -1,0 +1,127 @@
+// How values are stored, cast and written as text in Trino.
+import { ident, join, raw, type Sql, sql } from '../../sql/sql.ts';
+import { parseType } from './types.ts';
+
+const INSTANT = 'timestamp(6) with time zone';
+const MOST_DIGITS = 38;
+
+/** The types that Iceberg has, each with its name in Postgres. A decimal is the one other. */
+const POSTGRES_TYPES: Record<string, string> = {
+  boolean: 'boolean',
+  integer: 'integer',
+  bigint: 'bigint',
+  real: 'real',
+  double: 'double precision',
+  varchar: 'text',
+  varbinary: 'bytea',
+  uuid: 'uuid',
+  date: 'date',
+  'time(6)': 'time without time zone',
+  'timestamp(6)': 'timestamp without time zone',
+  [INSTANT]: 'timestamp with time zone',
+};
+const WIDER: Record<string, string> = { tinyint: 'integer', smallint: 'integer', char: 'varchar' };
+const SHORT_NAMES: Record<string, string> = { time: 'time(6)', timestamp: 'timestamp(6)', timestamptz: INSTANT };
+const IS_NUMBER = /^(integer|bigint|decimal)/;
+
+export function storedType(type: string): string | undefined {
+  const { base, parts, names } = parseType(type);
+  if (parts.length === 0) {
+    const own = WIDER[base] ?? type.replace(/^(time|timestamp)\([0-6]\)/, '$1(6)');
+    return base === 'decimal' || own in POSTGRES_TYPES ? own : undefined;
+  }
+  const stored = parts.map(storedType);
+  if (stored.includes(undefined) || (base === 'row' && names.includes(undefined))) return undefined;
+  return `${base}(${stored.map((part, index) => (base === 'row' ? `${ident(names[index]!).inlined()} ${part}` : part)).join(',')})`;
+}
+
+export function declaredType(type: string, from: string): string | undefined {
+  if (type.endsWith('[]')) {
+    const item = declaredType(type.slice(0, -2), from);
+    return item && `array(${item})`;
+  }
+  if (type === 'numeric') return IS_NUMBER.test(from) ? from : undefined;
+  const [, digits, scale] = /^numeric\((\d+), ?(\d+)\)$/.exec(type) ?? [];
+  if (digits) return Number(digits) <= MOST_DIGITS ? `decimal(${digits},${scale})` : undefined;
+  return SHORT_NAMES[type] ?? Object.keys(POSTGRES_TYPES).find((own) => POSTGRES_TYPES[own] === type);
+}
+
+export function postgresType(type: string): string {
+  const { base, parts } = parseType(type);
+  if (parts.length === 0) return POSTGRES_TYPES[type] ?? type.replace('decimal', 'numeric');
+  return base === 'array' && parseType(parts[0]!).parts.length === 0 ? `${postgresType(parts[0]!)}[]` : 'jsonb';
+}
+
+export function exactCast(value: Sql, from: string, to: string): { cast: Sql; isBlank: Sql } {
+  const isNull = sql`${value} IS NULL`;
+  if (to === 'varchar') return { cast: asText(value, from), isBlank: isNull };
+  if (from !== 'varchar') {
+    const cast = sql`try_cast(${value} AS ${raw(to)})`;
+    return { cast: sql`IF(try_cast(${cast} AS ${raw(from)}) = ${value}, ${cast})`, isBlank: isNull };
+  }
+  const text = sql`trim(${value})`;
+  const cast = sql`try_cast(${spaced(text, to)} AS ${raw(to)})`;
+  // Trino would round these digits, or drop this offset.
+  const scale = /^decimal\(\d+,(\d+)\)$/.exec(to)?.[1];
+  const zone = to.includes('zone') ? '' : String.raw`|:[\d.]+ ?[A-Za-z+-]`;
+  const lost = scale ? String.raw`\.\d{${scale},}[1-9]|[eE]` : to.startsWith('time') && String.raw`\.\d{6,}[1-9]${zone}`;
+  return {
+    cast: lost ? sql`IF(NOT regexp_like(${text}, ${lost}), ${cast})` : cast,
+    isBlank: sql`coalesce(${text}, '') = ''`,
+  };
+}
+
+export function asText(value: Sql, type: string): Sql {
+  if (parseType(type).parts.length > 0) return sql`json_format(${asJson(value, type, 0)})`;
+  if (type === 'varchar') return value;
+  if (type === 'json') return sql`json_format(${value})`;
+  if (type === 'varbinary') return sql`${'\\x'} || lower(to_hex(${value}))`;
+  // The text of a real has too few digits to be read back.
+  if (type === 'real') return sql`CAST(CAST(${value} AS double) AS varchar)`;
+  return sql`CAST(${type === INSTANT ? sql`at_timezone(${value}, 'UTC')` : value} AS varchar)`;
+}
+
+export function fromText(text: Sql, type: string): Sql {
+  const { base, parts } = parseType(type);
+  if (base === 'array')
+    return sql`transform(CAST(json_parse(${text}) AS array(varchar)), _item -> ${fromText(sql`_item`, parts[0]!)})`;
+  return type === 'varbinary' ? sql`from_hex(substr(${text}, 3))` : sql`CAST(${spaced(text, type)} AS ${raw(type)})`;
+}
+
+export function jsonList(texts: Sql[]): Sql {
+  return sql`json_format(CAST(ARRAY[${join(texts)}] AS json))`;
+}
+
+export function wordList(text: Sql): Sql {
+  return sql`coalesce(split(substr(${text}, 2), ','), ARRAY[])`;
+}
+
+export function withValue(cell: Sql, expression: Sql): Sql {
+  return sql`transform(ARRAY[${cell}], value -> ${expression})[1]`;
+}
+
+export function fail(message: string): Sql {
+  return sql`fail(${message})`;
+}
+
+/** Trino does not read the T of an ISO timestamp. */
+function spaced(text: Sql, type: string): Sql {
+  return type.startsWith('timestamp') ? sql`regexp_replace(${text}, ${String.raw`(\d)T(\d)`}, '$1 $2')` : text;
+}
+
+/** Trino's own cast to JSON takes no time, bytes or UUID. */
+function asJson(value: Sql, type: string, depth: number): Sql {
+  const { base, parts, names } = parseType(type);
+  const [key, item] = [raw(`_key${depth}`), raw(`_item${depth}`)];
+  const inner = (own: Sql, index: number): Sql => asJson(own, parts[index]!, depth + 1);
+  if (base === 'array') return sql`CAST(transform(${value}, ${item} -> ${inner(item, 0)}) AS json)`;
+  if (base === 'map') {
+    const keyed = sql`transform_keys(${value}, (${key}, ${item}) -> ${asText(key, parts[0]!)})`;
+    return sql`CAST(transform_values(${keyed}, (${key}, ${item}) -> ${inner(item, 1)}) AS json)`;
+  }
+  if (base !== 'row')
+    return sql`CAST(${/^(boolean|double)/.test(type) || IS_NUMBER.test(type) ? value : asText(value, type)} AS json)`;
+  const fields = parts.map((_part, index) => inner(sql`${value}[${index + 1}]`, index));
+  const labels = join(names.map((name) => sql`${name}`));
+  return sql`IF(${value} IS NOT NULL, CAST(map(ARRAY[${labels}], ARRAY[${join(fields)}]) AS json))`;
+}
