@@ -41,5 +41,38 @@ services:
     <<: *cupel
     command: serve --role worker
 
+  # For examples/lake. Put TRINO_POSTGRES_PASSWORD in .env, and add --profile trino.
+  trino:
+    image: trinodb/trino:434
+    profiles: [trino]
+    restart: unless-stopped
+    depends_on:
+      trino-login: { condition: service_completed_successfully }
+    environment:
+      TRINO_POSTGRES_PASSWORD: ${TRINO_POSTGRES_PASSWORD:-}
+      AWS_EC2_METADATA_DISABLED: 'true'
+    volumes:
+      - ./examples/lake/catalog:/etc/trino/catalog:ro
+      - trino:/data/trino
+
+  # Trino's login to Postgres, with no rights of its own.
+  trino-login:
+    image: postgres:17
+    profiles: [trino]
+    depends_on:
+      postgres: { condition: service_healthy }
+    environment:
+      PGHOST: postgres
+      PGUSER: cupel
+      PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
+      SECRET: ${TRINO_POSTGRES_PASSWORD:-}
+    command:
+      - sh
+      - -c
+      - |
+        createuser trino
+        echo "ALTER ROLE trino PASSWORD :'secret'" | psql -v ON_ERROR_STOP=1 -v secret="$${SECRET:?set TRINO_POSTGRES_PASSWORD in .env}"
+
 volumes:
   postgres:
+  trino:

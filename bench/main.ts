@@ -4,6 +4,7 @@ import { parseArgs } from 'node:util';
 import { airtable } from './airtable.ts';
 import { burst } from './burst.ts';
 import { days } from './days.ts';
+import { engine } from './engine.ts';
 import { events, history } from './events.ts';
 import { formats } from './formats.ts';
 import { graphql } from './graphql.ts';
@@ -44,6 +45,7 @@ const SUITES: Record<string, (bench: Bench) => Promise<void>> = {
   postgres,
   http,
   mysql,
+  engine,
   takeover,
 };
 

@@ -6,6 +6,7 @@ import { ModelSpec } from '../src/definitions/model.ts';
 import { ScheduleSpec } from '../src/definitions/schedule.ts';
 import { TableSpec } from '../src/definitions/table.ts';
 import { DESTINATION_KINDS } from '../src/destinations/registry.ts';
+import { ENGINE_KINDS } from '../src/engines/registry.ts';
 import { groupBy } from '../src/platform/collections.ts';
 import { packagePath } from '../src/platform/package.ts';
 import { BackfillRequest } from '../src/runs/schedules/schemas.ts';
@@ -29,7 +30,10 @@ const MARKED = /<!-- reference: (.+?) -->\n[\s\S]*?<!-- end -->/g;
 
 const ROOTS: Record<string, Schema> = {
   ...Object.fromEntries(
-    Object.entries({ ...SOURCE_KINDS, ...DESTINATION_KINDS }).map(([kind, { schema }]) => [kind, schema]),
+    Object.entries({ ...SOURCE_KINDS, ...DESTINATION_KINDS, ...ENGINE_KINDS }).map(([kind, { schema }]) => [
+      kind,
+      schema,
+    ]),
   ),
   table: TableSpec,
   model: ModelSpec,

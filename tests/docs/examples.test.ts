@@ -67,6 +67,7 @@ const SCENES: [pages: string[], start: () => Promise<Reader>][] = [
     ],
     () => served({}, { runs: false }),
   ],
+  [['docs/engines.md'], () => served({}, { runs: false })],
   [['docs/sources/http-streams.md', 'docs/sources/http-recipes.md'], withOtherApis],
 ];
 

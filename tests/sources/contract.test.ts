@@ -35,11 +35,14 @@ async function start(kind: string) {
   return { cupel, source, expectMore };
 }
 
+/** A source on an engine lands nothing. tests/engines has its tests. */
+const KINDS = Object.keys(SOURCE_KINDS).filter((kind) => kind !== 'engine');
+
 it('has a fixture for every kind', () => {
-  expect(Object.keys(FIXTURES).toSorted()).toEqual(Object.keys(SOURCE_KINDS).toSorted());
+  expect(Object.keys(FIXTURES).toSorted()).toEqual(KINDS.toSorted());
 });
 
-describe.each(Object.keys(SOURCE_KINDS))('a source of the kind %s', (kind) => {
+describe.each(KINDS)('a source of the kind %s', (kind) => {
   beforeEach(({ skip }) => skip(IS_INSTALLED[kind] === false));
   /** Otherwise its data is sent to Cupel, and it is the sending that fails or is stopped. */
   const isRead = SOURCE_KINDS[kind].read !== undefined;

@@ -18,6 +18,7 @@ import type { TestProject } from 'vitest/node';
 import { selectRows } from '../../src/engines/engine.ts';
 import { trino } from '../../src/engines/trino/index.ts';
 import { raw } from '../../src/sql/sql.ts';
+import { ROOT } from './process.ts';
 
 const INSTALLED = process.env.TRINO_HOME ?? '/opt/cupel-trino-server/opt/trino-server';
 export const PASSWORD = 'MARKER trino pässword';
@@ -54,7 +55,7 @@ export async function startTrino(java = ['-Xmx2G', '-XX:TieredStopAtLevel=1']) {
     writeFileSync(path.join(home, file), content.replace(/^ +/gm, ''));
   };
   mkdirSync(path.join(home, 'plugin'));
-  for (const plugin of ['iceberg', 'hive', 'postgresql', 'password-authenticators'])
+  for (const plugin of ['iceberg', 'hive', 'postgresql', 'tpch', 'password-authenticators'])
     symlinkSync(path.join(INSTALLED, 'plugin', plugin), path.join(home, 'plugin', plugin));
   const certificate = 'req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out ca.pem -subj /CN=localhost -addext';
   execFileSync('openssl', [...certificate.split(' '), 'subjectAltName=IP:127.0.0.1'], { cwd: home, stdio: 'ignore' });
@@ -95,12 +96,10 @@ export async function startTrino(java = ['-Xmx2G', '-XX:TieredStopAtLevel=1']) {
     'coordinator/etc/password-authenticator.properties',
     `password-authenticator.name=file\nfile.password-file=${home}/passwords`,
   );
-  write(
-    'coordinator/etc/catalog/iceberg.properties',
-    `connector.name=iceberg
-    iceberg.catalog.type=testing_file_metastore
-    hive.metastore.catalog.dir=file://${home}/iceberg`,
-  );
+  for (const file of ['iceberg.properties', 'tpch.properties']) {
+    const settings = readFileSync(path.join(ROOT, 'examples/lake/catalog', file), 'utf8');
+    write(`coordinator/etc/catalog/${file}`, settings.replace('/data/trino', home));
+  }
   write(
     'coordinator/etc/catalog/hive.properties',
     `connector.name=hive

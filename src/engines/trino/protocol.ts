@@ -103,7 +103,7 @@ function errorOf({ message = '', errorName, errorType }: NonNullable<Reply['erro
   const text = `Trino: ${message.replace(/^line \d+:\d+: /, '').replace(/\.$/, '') || errorName}.`;
   const cause = Object.assign(new Error(message), { code: errorName });
   if (PASSING.test(errorName)) return new CupelError('engine_unavailable', text, { cause });
-  if (/^(TABLE|SCHEMA|CATALOG)_NOT_FOUND$/.test(errorName)) return new CupelError('not_found', text, { cause });
+  if (/^((TABLE|SCHEMA|CATALOG)_)?NOT_FOUND$/.test(errorName)) return new CupelError('not_found', text, { cause });
   const isOfSql = errorType === 'USER_ERROR' && errorName !== 'PERMISSION_DENIED';
   return new CupelError(isOfSql ? 'sql_error' : 'engine_refused', text, { cause });
 }
