@@ -54,6 +54,8 @@ export interface BuildContext {
   /** Its inputs, and those of the views among them. */
   inputs: Map<string, Input>;
   published: Publication | undefined;
+  /** How many rows readers see, also of a node that is moving to or from an engine, and so has no `published`. */
+  publishedRows: number;
   force: Force;
   /** Of a silver table: where its stream's loads can be read in two ways. */
   ambiguities: Ambiguity[];

@@ -1,5 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import type pg from 'pg';
+import { catalogOf } from '../build/engine/layout.ts';
 import { readPublications } from '../catalog/publications.ts';
 import { readSnapshot } from '../catalog/snapshot.ts';
 import { isManaged } from '../definitions/nodes.ts';
@@ -82,7 +83,7 @@ async function readPublished(database: Database): Promise<Published> {
 
 function whyNotServed({ node, shape: { engine } }: Publication): [string, string][] {
   if (!engine) return [];
-  const view = `${engine.table.split('.')[0]}.${node}`;
+  const view = `${catalogOf(engine.table)}.${node}`;
   return [
     [
       node,

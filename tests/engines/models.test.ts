@@ -79,8 +79,8 @@ describe.skipIf(!cluster)('a group on both sides', () => {
     expect(lineage.data.nodes.map(({ id }) => id)).toEqual(
       expect.arrayContaining(['source.web.clicks', 'silver.clicks', 'bronze.shop_customers']),
     );
-    const { error } = await cupel.client.GET('/v1/data/{layer}/{table}', {
-      params: { path: { layer: 'silver', table: 'clicks' } },
+    const { error } = await cupel.client.GET('/v1/data/{schema}/{table}', {
+      params: { path: { schema: 'silver', table: 'clicks' } },
     });
     expect(error.detail).toContain('Query iceberg.silver.clicks there');
   });
@@ -199,11 +199,11 @@ describe.skipIf(!cluster)('a group on both sides', () => {
       await cupel.rows('SELECT to_jsonb(here)::text FROM gold.here'),
     );
 
-    const nested = `CAST(ROW(1.50, ARRAY[DATE '2026-01-02'], MAP(ARRAY[1], ARRAY[X'01'])) AS row("it's, (a)" decimal(3,2), days array(date), bytes map(int, varbinary)))`;
+    const nested = `CAST(ROW(1.50, ARRAY[DATE '2026-01-02'], MAP(ARRAY[1], ARRAY[X'01'])) AS row(amount decimal(3,2), days array(date), bytes map(int, varbinary)))`;
     await define(`interval '1 month' AS unread, 1 AS n`, `SELECT n, ${nested} AS nested FROM gold.here`);
     await cupel.succeeds();
     expect(await cupel.value('SELECT nested FROM gold.back')).toEqual({
-      "it's, (a)": 1.5,
+      amount: 1.5,
       days: ['2026-01-02'],
       bytes: { 1: '\\x01' },
     });

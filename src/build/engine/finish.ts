@@ -10,8 +10,8 @@ import { type Hits, samplesOf } from '../quality/findings.ts';
 import { judgeRules } from '../quality/verdicts.ts';
 import { applied, compareOnEngine, type EngineChanges, type Sides } from './compare.ts';
 import { keepSamples, storeSamples, withWhereabouts } from './findings.ts';
-import type { Job } from './job.ts';
-import { isSameLayout, layoutOf, publishedRows, withoutQuarantine } from './layout.ts';
+import { fitsPublished, type Job } from './job.ts';
+import { publishedRows, withoutQuarantine } from './layout.ts';
 import { type Batch, type Counted, countsOf, rowsOf } from './tally.ts';
 
 export interface Staged extends Counted {
@@ -42,7 +42,7 @@ export async function nextVersion(
   const after = sql`SELECT * FROM ${relation(table)}`;
   const counts = countsOf(batches, rules);
   const whole = { table, rows: after, total: rowsOf(batches) - counts.quarantined, counts, changes: undefined };
-  if (!intact || !isSameLayout(layoutOf(intact.shape), job.layout)) return whole;
+  if (!intact || !fitsPublished(job, intact)) return whole;
   const before = publishedRows(intact);
   const hasQuarantine = counts.quarantined > 0 || (!adding && intact.counts!.quarantined > 0);
   const changes = await compareOnEngine(job, { before, after, hasQuarantine, adding: adding && { ...adding, range } });

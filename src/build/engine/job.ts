@@ -5,7 +5,7 @@ import { codeOf, CupelError } from '../../platform/errors.ts';
 import type { Column } from '../../sql/column.ts';
 import { ident, raw, type Sql, sql } from '../../sql/sql.ts';
 import type { Cluster } from './cluster.ts';
-import { type Layout, publishedRows } from './layout.ts';
+import { catalogOf, isSameLayout, type Layout, layoutOf, publishedRows } from './layout.ts';
 
 /** The work on one node's rows. */
 export interface Job {
@@ -31,6 +31,11 @@ export async function ifIntact(
     sql`SELECT count(*) FROM (${publishedRows(published)}) _rows`,
   ).catch((error: unknown) => (codeOf(error) === 'not_found' ? [] : Promise.reject(error)));
   return rows === published.rows! + published.counts!.quarantined ? published : undefined;
+}
+
+/** Whether the job's rows can go into the table that is published. */
+export function fitsPublished({ cluster, layout }: Job, { shape }: Publication): boolean {
+  return catalogOf(shape.engine!.table) === cluster.spec.catalog && isSameLayout(layoutOf(shape), layout);
 }
 
 /** The columns as a table on the engine can hold them, each with the SQL for its value. */

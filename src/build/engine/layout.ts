@@ -100,6 +100,10 @@ export function rowText(dialect: Dialect, layout: Layout): Sql {
   return dialect.jsonList([...textsOf(dialect, cellsOf(layout)), sql`_flags`, sql`CAST(_quarantined AS varchar)`]);
 }
 
+export function catalogOf(table: string): string {
+  return table.split('.')[0]!;
+}
+
 /** The views through which a node's rows and its quarantine are read. */
 export function viewsOf(catalog: string, node: string): { rows: string; quarantine: string } {
   return { rows: `${catalog}.${node}`, quarantine: `${catalog}.${QUARANTINE_SCHEMA}.${node.replace('.', '_')}` };

@@ -16,8 +16,8 @@ import type { Cluster } from './cluster.ts';
 import { planColumns } from './columns.ts';
 import { surveyCursor } from './cursor.ts';
 import { type Arrival, judgeOnEngine, type Next, nextVersion, resultOf } from './finish.ts';
-import { ifIntact, type Job, jobOf } from './job.ts';
-import { CURSOR, isSameLayout, layoutOf } from './layout.ts';
+import { fitsPublished, ifIntact, type Job, jobOf } from './job.ts';
+import { CURSOR } from './layout.ts';
 import { readSource, withKeptRows } from './source-rows.ts';
 import { flagAgainstOwnRows, rulesOnEngine, settleRepeats, stageRows } from './stage.ts';
 import { type Batch, countRows, countsOf, rowsOf } from './tally.ts';
@@ -98,7 +98,7 @@ export async function buildTableOnEngine(context: BuildContext, cluster: Cluster
     ...shrinkGates(
       node,
       force,
-      { before: published?.rows ?? 0, after: next.total },
+      { before: context.publishedRows, after: next.total },
       { arrived: [], withdrawn: [], isOneFile: true },
     ),
   );
@@ -128,14 +128,14 @@ export async function buildTableOnEngine(context: BuildContext, cluster: Cluster
 
 function obstacleOf(
   { inputs }: BuildContext,
-  { node, layout }: Job,
+  job: Job,
   intact: Publication | undefined,
   hasStart: boolean,
 ): Obstacle | undefined {
   if (!intact) return 'changedByHand';
-  if (!isSameLayout(layoutOf(intact.shape), layout)) return 'newColumns';
+  if (!fitsPublished(job, intact)) return 'newColumns';
   if (!hasStart) return 'lateRows';
-  const affected = node.rules.find((rule) => {
+  const affected = job.node.rules.find((rule) => {
     const keys = rule.test === 'reference' ? inputs.get(rule.parent)?.remote!.keys : undefined;
     return keys && (keys.areRemoved || (keys.areAdded && intact.counts!.hits[rule.name]));
   });

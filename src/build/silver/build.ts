@@ -76,7 +76,7 @@ export async function buildTable(given: BuildContext, node: TableNode, listed: L
     ...review.checks,
     ...(await judgeRules(node.id, staged.rules, findings, total + findings.quarantined + quarantinedEarlier, newLoads)),
     rejected,
-    ...shrinkGates(node, force, { before: published?.rows ?? 0, after: total }, loadChanges),
+    ...shrinkGates(node, force, { before: context.publishedRows, after: total }, loadChanges),
     ...(await judgeAmbiguities(table, review.pins)),
   ];
   if (node.spec.monitors !== false) {

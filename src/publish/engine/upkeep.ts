@@ -1,4 +1,5 @@
 import { Clusters } from '../../build/engine/cluster.ts';
+import { catalogOf } from '../../build/engine/layout.ts';
 import { readDefinitions } from '../../catalog/definitions.ts';
 import { publishLock, readPublications } from '../../catalog/publications.ts';
 import { allFinished, unique } from '../../platform/collections.ts';
@@ -39,7 +40,7 @@ export async function keepEngines(database: Database, now: Date, signal?: AbortS
         await connection.compact(relation(name));
       });
     }
-    if (due.length > 0) await (await cluster.connect()).compact(versionsTable(cluster));
+    if (due.length > 0) await (await cluster.connect()).compact(versionsTable(catalogOf(due[0]!.name)));
   };
   await allFinished(clusters.names.map(keep));
 }

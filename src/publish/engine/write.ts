@@ -55,13 +55,14 @@ async function writeChanges({ before, after }: Release, { job, table: name, chan
     sql`SELECT count(*) FROM ${table} WHERE _from > ${published} OR ${wasClosed}`,
   );
   const columns = columnList(storedColumns(layout));
+  // Each statement reads the changes, so it fails once a worker that took the run over has dropped those.
+  const isCurrent = sql`EXISTS (SELECT 1 FROM ${relation(changes!.table)})`;
+  const undoing = [
+    sql`DELETE FROM ${table} WHERE _from > ${published} AND ${isCurrent}`,
+    sql`UPDATE ${table} SET _to = ${FOREVER} WHERE ${wasClosed} AND ${isCurrent}`,
+  ];
   const statements = [
-    ...(strays > 0
-      ? [
-          sql`DELETE FROM ${table} WHERE _from > ${published}`,
-          sql`UPDATE ${table} SET _to = ${FOREVER} WHERE ${wasClosed}`,
-        ]
-      : []),
+    ...(strays > 0 ? undoing : []),
     ...changes!.closings.map(
       (goes) =>
         sql`UPDATE ${table} SET _to = ${BigInt(after.version)} WHERE _to = ${FOREVER} AND ${goes(name.split('.')[2]!)}`,

@@ -130,6 +130,7 @@ export class GroupBuild {
       workspace,
       inputs,
       published: publishedInPlace(node, before),
+      publishedRows: before?.rows ?? 0,
       force: baseline.overrides.of(node.id),
       ambiguities: streamOf(baseline, node)?.ambiguities ?? [],
       keepsCandidates: baseline.keepsCandidates,

@@ -85,7 +85,7 @@ async function buildGroups(
     const workspace = new Workspace(baseline.pid);
     const ids = group.nodes.map(({ id }) => id);
     const sync = (isCleanEnd: boolean): Promise<GroupError[]> =>
-      errorsOf(attempt, workspace, () => syncEngines(clusters, ids, { isCleanEnd }));
+      errorsOf(attempt, workspace, () => syncEngines(clusters, ids, { isCleanEnd, isPreview: target.takesProposals }));
     let errors: GroupError[] | undefined;
     try {
       // An interrupted run may have left a publish to finish, and queries to stop.

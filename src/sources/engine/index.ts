@@ -18,7 +18,7 @@ export const engine: SourceKind = {
   schema: Titled('EngineSource', 'Tables that are read and refined on an engine.', {
     kind: Type.Literal('engine'),
     engine: Type.With(Name, { description: 'The engine’s name.' }),
-    streams: Named(Stream, { minProperties: 1 }),
+    streams: Named(Stream, { minProperties: 1, description: 'The tables to read.' }),
     mode: Type.Optional(Mode),
   }),
   yields: 'records',
