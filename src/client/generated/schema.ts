@@ -313,6 +313,78 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/engines": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List the engines
+         * @description Needs a key with `audit`.
+         */
+        get: operations["listEngines"];
+        put?: never;
+        /**
+         * Create an engine
+         * @description Needs a key with `admin`.
+         */
+        post: operations["createEngine"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/engines/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read an engine
+         * @description Needs a key with `audit`.
+         */
+        get: operations["getEngine"];
+        /**
+         * Create or replace an engine
+         * @description Needs a key with `admin`.
+         */
+        put: operations["putEngine"];
+        post?: never;
+        /**
+         * Delete an engine
+         * @description Needs a key with `admin`.
+         */
+        delete: operations["deleteEngine"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/engines/{name}/test": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Try an engine
+         * @description Needs a key with `admin`.
+         */
+        post: operations["testEngine"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/schedules": {
         parameters: {
             query?: never;
@@ -2056,6 +2128,38 @@ export interface components {
             records?: string;
         };
         /**
+         * EngineSourceState
+         * @description Tables that are read and refined on an engine.
+         */
+        EngineSourceState: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name: string;
+            project: string | null;
+            /** @constant */
+            kind: "engine";
+            /** @description The engine’s name. */
+            engine: string;
+            /** @description The tables to read. */
+            streams: {
+                [key: string]: {
+                    /** @description A table or view that the engine can read, as catalog.schema.table. */
+                    table: string;
+                    /**
+                     * @description replace (default): mirror what the stream holds now. append: add each load’s rows. merge: upsert by key.
+                     * @enum {string}
+                     */
+                    mode?: "replace" | "append" | "merge";
+                    /** @description For append and merge: a column that is never lower in a later row, such as its day. */
+                    cursor?: string;
+                };
+            };
+            /**
+             * @description replace (default): mirror what the stream holds now. append: add each load’s rows. merge: upsert by key.
+             * @enum {string}
+             */
+            mode?: "replace" | "append" | "merge";
+        };
+        /**
          * Problem
          * @description An error, as in RFC 9457. Programs should go by `code`.
          */
@@ -2064,7 +2168,7 @@ export interface components {
             title: string;
             status: number;
             /** @enum {string} */
-            code: "invalid_request" | "too_costly" | "unauthorized" | "forbidden" | "path_not_allowed" | "address_not_allowed" | "not_found" | "already_exists" | "owned_by_project" | "in_use" | "run_finished" | "rollback_refused" | "load_expired" | "idempotency_conflict" | "stale_cursor" | "too_large" | "unsupported_media_type" | "invalid_definition" | "path_not_found" | "unreadable_file" | "secret_unavailable" | "source_refused" | "host_key_unknown" | "destination_refused" | "undeliverable" | "sql_error" | "check_failed" | "shape_conflict" | "cancelled" | "rate_limited" | "invalid_setting" | "internal" | "source_unavailable" | "destination_unavailable" | "file_changed" | "table_busy" | "run_lost" | "database_unavailable" | "disk_full" | "readers_busy" | "backlog_full" | "query_timeout";
+            code: "invalid_request" | "too_costly" | "unauthorized" | "forbidden" | "path_not_allowed" | "address_not_allowed" | "not_found" | "already_exists" | "owned_by_project" | "in_use" | "run_finished" | "rollback_refused" | "load_expired" | "idempotency_conflict" | "stale_cursor" | "too_large" | "unsupported_media_type" | "invalid_definition" | "path_not_found" | "unreadable_file" | "secret_unavailable" | "source_refused" | "host_key_unknown" | "destination_refused" | "engine_refused" | "undeliverable" | "sql_error" | "check_failed" | "shape_conflict" | "cancelled" | "rate_limited" | "invalid_setting" | "internal" | "source_unavailable" | "destination_unavailable" | "engine_unavailable" | "file_changed" | "table_busy" | "run_lost" | "database_unavailable" | "disk_full" | "readers_busy" | "backlog_full" | "query_timeout";
             detail: string;
             errors?: {
                 path: string;
@@ -2684,6 +2788,37 @@ export interface components {
             records?: string;
         };
         /**
+         * EngineSourceCreation
+         * @description Tables that are read and refined on an engine.
+         */
+        EngineSourceCreation: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name: string;
+            /** @constant */
+            kind: "engine";
+            /** @description The engine’s name. */
+            engine: string;
+            /** @description The tables to read. */
+            streams: {
+                [key: string]: {
+                    /** @description A table or view that the engine can read, as catalog.schema.table. */
+                    table: string;
+                    /**
+                     * @description replace (default): mirror what the stream holds now. append: add each load’s rows. merge: upsert by key.
+                     * @enum {string}
+                     */
+                    mode?: "replace" | "append" | "merge";
+                    /** @description For append and merge: a column that is never lower in a later row, such as its day. */
+                    cursor?: string;
+                };
+            };
+            /**
+             * @description replace (default): mirror what the stream holds now. append: add each load’s rows. merge: upsert by key.
+             * @enum {string}
+             */
+            mode?: "replace" | "append" | "merge";
+        };
+        /**
          * FilesSourceReplacement
          * @description Files on the server’s disk.
          */
@@ -3293,6 +3428,37 @@ export interface components {
             /** @description In a JSON document, the keys that lead to the list of records, such as result.items. A last * takes the members of an object. */
             records?: string;
         };
+        /**
+         * EngineSourceReplacement
+         * @description Tables that are read and refined on an engine.
+         */
+        EngineSourceReplacement: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name?: string;
+            /** @constant */
+            kind: "engine";
+            /** @description The engine’s name. */
+            engine: string;
+            /** @description The tables to read. */
+            streams: {
+                [key: string]: {
+                    /** @description A table or view that the engine can read, as catalog.schema.table. */
+                    table: string;
+                    /**
+                     * @description replace (default): mirror what the stream holds now. append: add each load’s rows. merge: upsert by key.
+                     * @enum {string}
+                     */
+                    mode?: "replace" | "append" | "merge";
+                    /** @description For append and merge: a column that is never lower in a later row, such as its day. */
+                    cursor?: string;
+                };
+            };
+            /**
+             * @description replace (default): mirror what the stream holds now. append: add each load’s rows. merge: upsert by key.
+             * @enum {string}
+             */
+            mode?: "replace" | "append" | "merge";
+        };
         /** StreamPreview */
         StreamPreview: {
             name: string;
@@ -3329,6 +3495,8 @@ export interface components {
                 name: string;
                 type: string;
             }[];
+            /** @description The engine that holds it, if that is not Postgres. */
+            engine?: string;
         };
         /** Reference */
         Reference: {
@@ -3603,6 +3771,8 @@ export interface components {
              * @enum {string}
              */
             materialize?: "table" | "view";
+            /** @description The engine that builds and keeps it. `sql` is then that engine’s. */
+            engine?: string;
             /** @description Becomes the comment on the table. */
             description?: string;
             /** @description A column or a list of columns. Becomes the primary key. */
@@ -3641,6 +3811,8 @@ export interface components {
              * @enum {string}
              */
             materialize?: "table" | "view";
+            /** @description The engine that builds and keeps it. `sql` is then that engine’s. */
+            engine?: string;
             /** @description Becomes the comment on the table. */
             description?: string;
             /** @description A column or a list of columns. Becomes the primary key. */
@@ -3679,6 +3851,8 @@ export interface components {
              * @enum {string}
              */
             materialize?: "table" | "view";
+            /** @description The engine that builds and keeps it. `sql` is then that engine’s. */
+            engine?: string;
             /** @description Becomes the comment on the table. */
             description?: string;
             /** @description A column or a list of columns. Becomes the primary key. */
@@ -3937,6 +4111,97 @@ export interface components {
             events?: ("run.succeeded" | "run.blocked" | "run.failed" | "run.cancelled" | "load.published" | "delivery.succeeded" | "delivery.failed" | "anomaly.found" | "rule.broken" | "table.stale" | "schedule.stopped" | "source.behind" | "cleanup.failed")[];
         };
         /**
+         * TrinoEngineState
+         * @description A Trino cluster with an Iceberg catalog.
+         */
+        TrinoEngineState: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name: string;
+            project: string | null;
+            /** @constant */
+            kind: "trino";
+            /** @description The coordinator, such as https://trino.example.com. */
+            url: string;
+            /** @description The user that Cupel’s queries run as. */
+            user: string;
+            /** @description The Iceberg catalog in which Cupel keeps its tables. */
+            catalog: string;
+            /**
+             * Format: password
+             * @description It needs https. Best given as ${secret:NAME}.
+             */
+            password?: string;
+            /**
+             * Format: password
+             * @description A JWT or an OAuth2 access token, in place of a password. Best given as ${secret:NAME}.
+             */
+            token?: string;
+            /** @description A private authority’s certificate, as PEM. */
+            tls_ca?: string;
+            /** @description The catalog that reads Cupel’s Postgres, for models that read tables from there. */
+            postgres_catalog?: string;
+        };
+        /**
+         * TrinoEngineCreation
+         * @description A Trino cluster with an Iceberg catalog.
+         */
+        TrinoEngineCreation: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name: string;
+            /** @constant */
+            kind: "trino";
+            /** @description The coordinator, such as https://trino.example.com. */
+            url: string;
+            /** @description The user that Cupel’s queries run as. */
+            user: string;
+            /** @description The Iceberg catalog in which Cupel keeps its tables. */
+            catalog: string;
+            /**
+             * Format: password
+             * @description It needs https. Best given as ${secret:NAME}.
+             */
+            password?: string;
+            /**
+             * Format: password
+             * @description A JWT or an OAuth2 access token, in place of a password. Best given as ${secret:NAME}.
+             */
+            token?: string;
+            /** @description A private authority’s certificate, as PEM. */
+            tls_ca?: string;
+            /** @description The catalog that reads Cupel’s Postgres, for models that read tables from there. */
+            postgres_catalog?: string;
+        };
+        /**
+         * TrinoEngineReplacement
+         * @description A Trino cluster with an Iceberg catalog.
+         */
+        TrinoEngineReplacement: {
+            /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
+            name?: string;
+            /** @constant */
+            kind: "trino";
+            /** @description The coordinator, such as https://trino.example.com. */
+            url: string;
+            /** @description The user that Cupel’s queries run as. */
+            user: string;
+            /** @description The Iceberg catalog in which Cupel keeps its tables. */
+            catalog: string;
+            /**
+             * Format: password
+             * @description It needs https. Best given as ${secret:NAME}.
+             */
+            password?: string;
+            /**
+             * Format: password
+             * @description A JWT or an OAuth2 access token, in place of a password. Best given as ${secret:NAME}.
+             */
+            token?: string;
+            /** @description A private authority’s certificate, as PEM. */
+            tls_ca?: string;
+            /** @description The catalog that reads Cupel’s Postgres, for models that read tables from there. */
+            postgres_catalog?: string;
+        };
+        /**
          * ScheduleState
          * @description When to run, and for which intervals.
          */
@@ -4025,6 +4290,34 @@ export interface components {
              */
             status: "done" | "failed" | "running" | "queued" | "missing";
             run_id: string | null;
+        };
+        /**
+         * TrinoEngine
+         * @description A Trino cluster with an Iceberg catalog.
+         */
+        TrinoEngine: {
+            /** @constant */
+            kind: "trino";
+            /** @description The coordinator, such as https://trino.example.com. */
+            url: string;
+            /** @description The user that Cupel’s queries run as. */
+            user: string;
+            /** @description The Iceberg catalog in which Cupel keeps its tables. */
+            catalog: string;
+            /**
+             * Format: password
+             * @description It needs https. Best given as ${secret:NAME}.
+             */
+            password?: string;
+            /**
+             * Format: password
+             * @description A JWT or an OAuth2 access token, in place of a password. Best given as ${secret:NAME}.
+             */
+            token?: string;
+            /** @description A private authority’s certificate, as PEM. */
+            tls_ca?: string;
+            /** @description The catalog that reads Cupel’s Postgres, for models that read tables from there. */
+            postgres_catalog?: string;
         };
         /**
          * FilesSource
@@ -4619,6 +4912,35 @@ export interface components {
             records?: string;
         };
         /**
+         * EngineSource
+         * @description Tables that are read and refined on an engine.
+         */
+        EngineSource: {
+            /** @constant */
+            kind: "engine";
+            /** @description The engine’s name. */
+            engine: string;
+            /** @description The tables to read. */
+            streams: {
+                [key: string]: {
+                    /** @description A table or view that the engine can read, as catalog.schema.table. */
+                    table: string;
+                    /**
+                     * @description replace (default): mirror what the stream holds now. append: add each load’s rows. merge: upsert by key.
+                     * @enum {string}
+                     */
+                    mode?: "replace" | "append" | "merge";
+                    /** @description For append and merge: a column that is never lower in a later row, such as its day. */
+                    cursor?: string;
+                };
+            };
+            /**
+             * @description replace (default): mirror what the stream holds now. append: add each load’s rows. merge: upsert by key.
+             * @enum {string}
+             */
+            mode?: "replace" | "append" | "merge";
+        };
+        /**
          * TableSpec
          * @description A silver table.
          */
@@ -4685,6 +5007,8 @@ export interface components {
              * @enum {string}
              */
             materialize?: "table" | "view";
+            /** @description The engine that builds and keeps it. `sql` is then that engine’s. */
+            engine?: string;
             /** @description Becomes the comment on the table. */
             description?: string;
             /** @description A column or a list of columns. Becomes the primary key. */
@@ -4808,8 +5132,11 @@ export interface components {
         Project: {
             /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
             project?: string;
+            engines?: {
+                [key: string]: components["schemas"]["TrinoEngine"];
+            };
             sources?: {
-                [key: string]: components["schemas"]["FilesSource"] | components["schemas"]["UploadSource"] | components["schemas"]["AirtableSource"] | components["schemas"]["HttpSource"] | components["schemas"]["MongodbSource"] | components["schemas"]["SftpSource"] | components["schemas"]["PostgresSource"] | components["schemas"]["MysqlSource"] | components["schemas"]["S3Source"];
+                [key: string]: components["schemas"]["FilesSource"] | components["schemas"]["UploadSource"] | components["schemas"]["AirtableSource"] | components["schemas"]["HttpSource"] | components["schemas"]["MongodbSource"] | components["schemas"]["SftpSource"] | components["schemas"]["PostgresSource"] | components["schemas"]["MysqlSource"] | components["schemas"]["S3Source"] | components["schemas"]["EngineSource"];
             };
             tables?: {
                 [key: string]: components["schemas"]["TableSpec"];
@@ -5330,7 +5657,7 @@ export interface operations {
                 };
                 content: {
                     "application/json": {
-                        items: (components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"] | components["schemas"]["AirtableSourceState"] | components["schemas"]["HttpSourceState"] | components["schemas"]["MongodbSourceState"] | components["schemas"]["SftpSourceState"] | components["schemas"]["PostgresSourceState"] | components["schemas"]["MysqlSourceState"] | components["schemas"]["S3SourceState"])[];
+                        items: (components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"] | components["schemas"]["AirtableSourceState"] | components["schemas"]["HttpSourceState"] | components["schemas"]["MongodbSourceState"] | components["schemas"]["SftpSourceState"] | components["schemas"]["PostgresSourceState"] | components["schemas"]["MysqlSourceState"] | components["schemas"]["S3SourceState"] | components["schemas"]["EngineSourceState"])[];
                         next_cursor: string | null;
                     };
                 };
@@ -5361,7 +5688,7 @@ export interface operations {
                  *       "kind": "upload"
                  *     }
                  */
-                "application/json": components["schemas"]["FilesSourceCreation"] | components["schemas"]["UploadSourceCreation"] | components["schemas"]["AirtableSourceCreation"] | components["schemas"]["HttpSourceCreation"] | components["schemas"]["MongodbSourceCreation"] | components["schemas"]["SftpSourceCreation"] | components["schemas"]["PostgresSourceCreation"] | components["schemas"]["MysqlSourceCreation"] | components["schemas"]["S3SourceCreation"];
+                "application/json": components["schemas"]["FilesSourceCreation"] | components["schemas"]["UploadSourceCreation"] | components["schemas"]["AirtableSourceCreation"] | components["schemas"]["HttpSourceCreation"] | components["schemas"]["MongodbSourceCreation"] | components["schemas"]["SftpSourceCreation"] | components["schemas"]["PostgresSourceCreation"] | components["schemas"]["MysqlSourceCreation"] | components["schemas"]["S3SourceCreation"] | components["schemas"]["EngineSourceCreation"];
             };
         };
         responses: {
@@ -5371,7 +5698,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"] | components["schemas"]["AirtableSourceState"] | components["schemas"]["HttpSourceState"] | components["schemas"]["MongodbSourceState"] | components["schemas"]["SftpSourceState"] | components["schemas"]["PostgresSourceState"] | components["schemas"]["MysqlSourceState"] | components["schemas"]["S3SourceState"];
+                    "application/json": components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"] | components["schemas"]["AirtableSourceState"] | components["schemas"]["HttpSourceState"] | components["schemas"]["MongodbSourceState"] | components["schemas"]["SftpSourceState"] | components["schemas"]["PostgresSourceState"] | components["schemas"]["MysqlSourceState"] | components["schemas"]["S3SourceState"] | components["schemas"]["EngineSourceState"];
                 };
             };
             /** @description An error. */
@@ -5406,7 +5733,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"] | components["schemas"]["AirtableSourceState"] | components["schemas"]["HttpSourceState"] | components["schemas"]["MongodbSourceState"] | components["schemas"]["SftpSourceState"] | components["schemas"]["PostgresSourceState"] | components["schemas"]["MysqlSourceState"] | components["schemas"]["S3SourceState"];
+                    "application/json": components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"] | components["schemas"]["AirtableSourceState"] | components["schemas"]["HttpSourceState"] | components["schemas"]["MongodbSourceState"] | components["schemas"]["SftpSourceState"] | components["schemas"]["PostgresSourceState"] | components["schemas"]["MysqlSourceState"] | components["schemas"]["S3SourceState"] | components["schemas"]["EngineSourceState"];
                 };
             };
             /** @description An error. */
@@ -5440,7 +5767,7 @@ export interface operations {
                  *       "kind": "upload"
                  *     }
                  */
-                "application/json": components["schemas"]["FilesSourceReplacement"] | components["schemas"]["UploadSourceReplacement"] | components["schemas"]["AirtableSourceReplacement"] | components["schemas"]["HttpSourceReplacement"] | components["schemas"]["MongodbSourceReplacement"] | components["schemas"]["SftpSourceReplacement"] | components["schemas"]["PostgresSourceReplacement"] | components["schemas"]["MysqlSourceReplacement"] | components["schemas"]["S3SourceReplacement"];
+                "application/json": components["schemas"]["FilesSourceReplacement"] | components["schemas"]["UploadSourceReplacement"] | components["schemas"]["AirtableSourceReplacement"] | components["schemas"]["HttpSourceReplacement"] | components["schemas"]["MongodbSourceReplacement"] | components["schemas"]["SftpSourceReplacement"] | components["schemas"]["PostgresSourceReplacement"] | components["schemas"]["MysqlSourceReplacement"] | components["schemas"]["S3SourceReplacement"] | components["schemas"]["EngineSourceReplacement"];
             };
         };
         responses: {
@@ -5450,7 +5777,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"] | components["schemas"]["AirtableSourceState"] | components["schemas"]["HttpSourceState"] | components["schemas"]["MongodbSourceState"] | components["schemas"]["SftpSourceState"] | components["schemas"]["PostgresSourceState"] | components["schemas"]["MysqlSourceState"] | components["schemas"]["S3SourceState"];
+                    "application/json": components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"] | components["schemas"]["AirtableSourceState"] | components["schemas"]["HttpSourceState"] | components["schemas"]["MongodbSourceState"] | components["schemas"]["SftpSourceState"] | components["schemas"]["PostgresSourceState"] | components["schemas"]["MysqlSourceState"] | components["schemas"]["S3SourceState"] | components["schemas"]["EngineSourceState"];
                 };
             };
             /** @description Default Response */
@@ -5459,7 +5786,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"] | components["schemas"]["AirtableSourceState"] | components["schemas"]["HttpSourceState"] | components["schemas"]["MongodbSourceState"] | components["schemas"]["SftpSourceState"] | components["schemas"]["PostgresSourceState"] | components["schemas"]["MysqlSourceState"] | components["schemas"]["S3SourceState"];
+                    "application/json": components["schemas"]["FilesSourceState"] | components["schemas"]["UploadSourceState"] | components["schemas"]["AirtableSourceState"] | components["schemas"]["HttpSourceState"] | components["schemas"]["MongodbSourceState"] | components["schemas"]["SftpSourceState"] | components["schemas"]["PostgresSourceState"] | components["schemas"]["MysqlSourceState"] | components["schemas"]["S3SourceState"] | components["schemas"]["EngineSourceState"];
                 };
             };
             /** @description An error. */
@@ -6366,6 +6693,253 @@ export interface operations {
                 /**
                  * @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long.
                  * @example example_analytics
+                 */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        /** @constant */
+                        ok: true;
+                        message: string;
+                    };
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listEngines: {
+        parameters: {
+            query?: {
+                /** @description 100 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: components["schemas"]["TrinoEngineState"][];
+                        next_cursor: string | null;
+                    };
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    createEngine: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                /**
+                 * @example {
+                 *       "name": "example_scratch",
+                 *       "kind": "trino",
+                 *       "url": "https://trino.example.com",
+                 *       "user": "cupel",
+                 *       "password": "${secret:TRINO_PASSWORD}",
+                 *       "catalog": "iceberg"
+                 *     }
+                 */
+                "application/json": components["schemas"]["TrinoEngineCreation"];
+            };
+        };
+        responses: {
+            /** @description Default Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TrinoEngineState"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getEngine: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long.
+                 * @example example_lake
+                 */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TrinoEngineState"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    putEngine: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long.
+                 * @example example_lake
+                 */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                /**
+                 * @example {
+                 *       "kind": "trino",
+                 *       "url": "https://trino.example.com",
+                 *       "user": "cupel",
+                 *       "password": "${secret:TRINO_PASSWORD}",
+                 *       "catalog": "iceberg"
+                 *     }
+                 */
+                "application/json": components["schemas"]["TrinoEngineReplacement"];
+            };
+        };
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TrinoEngineState"];
+                };
+            };
+            /** @description Default Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TrinoEngineState"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    deleteEngine: {
+        parameters: {
+            query?: {
+                /** @description Drop its data too. Otherwise that stays, as orphaned. */
+                drop?: boolean;
+            };
+            header?: never;
+            path: {
+                /**
+                 * @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long.
+                 * @example example_scratch
+                 */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Deleted. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    testEngine: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long.
+                 * @example example_lake
                  */
                 name: string;
             };
