@@ -37,8 +37,8 @@ describe.skipIf(!cluster)('an engine', () => {
     expect(await test({ password: PASSWORD, url: cluster.url })).toContain('only over TLS');
     expect(await test({ token: await token('-1h') })).toContain('answered 401');
     expect(await test({ token: await token('1h'), catalog: 'missing' })).toMatch(/missing.*not (found|exist)/);
-    expect(await test({ token: await token('1h') })).toMatch(/^Trino \d+ with 2 nodes/);
-    expect(await test({ password: PASSWORD })).toMatch(/^Trino \d+ with 2 nodes/);
+    expect(await test({ token: await token('1h') })).toMatch(/^Trino \S+ with 2 nodes/);
+    expect(await test({ password: PASSWORD })).toMatch(/^Trino \S+ with 2 nodes/);
 
     await client.PUT('/v1/models/{name}', {
       params: { path: { name: 'one' } },

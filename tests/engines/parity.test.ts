@@ -123,7 +123,6 @@ describe.skipIf(!cluster)('Postgres and Trino', () => {
           );
         expect(await verdicts('there'), run.error?.message).toEqual(await verdicts('here'));
         if (run.status === 'blocked') {
-          console.log(`Blocked on day ${day}: ${(await verdicts('here')).join(' ')}`);
           if (mode === 'replace') continue;
           break;
         }

@@ -53,7 +53,9 @@ export async function settleRepeats(job: Job, table: string): Promise<Batch[] | 
   if (node.layer !== 'silver' || (node.key.length === 0 && !isDistinct(node))) return undefined;
   const text = dialect.jsonList(textsOf(dialect, layout.columns));
   const names = node.key.length > 0 ? node.key : ['_text'];
-  const rows = sql`(SELECT *, ${text} AS _text FROM ${relation(table)} WHERE NOT _quarantined)`;
+  // `distinct` comes before the rules, and a key after them.
+  const among = node.key.length > 0 ? sql`NOT _quarantined` : sql`true`;
+  const rows = sql`(SELECT *, ${text} AS _text FROM ${relation(table)} WHERE ${among})`;
   const cursor = layout.cursorType ? [CURSOR] : [];
   const best = [...(node.spec.latest_by ? [node.spec.latest_by] : []), ...cursor, '_from', '_text'];
   const outcome = outcomeOfRepeat({
@@ -76,15 +78,16 @@ export async function settleRepeats(job: Job, table: string): Promise<Batch[] | 
     node.key.length > 0
       ? sql`EXISTS (SELECT 1 FROM ${settled} _other WHERE ${matching(table.split('.')[2]!, names, '_other')})`
       : sql`${text} IN (SELECT _text FROM ${settled})`;
-  await connection.write(sql`DELETE FROM ${stage} WHERE NOT _quarantined AND ${isRepeat}`);
+  await connection.write(sql`DELETE FROM ${stage} WHERE ${among} AND ${isRepeat}`);
   await connection.write(
     sql`INSERT INTO ${stage} SELECT ${columnList(storedColumns(layout).slice(0, -2))},
         CASE _change WHEN 'winner' THEN _flags ELSE coalesce(_flags, '') || ${`,${DUPLICATE_KEY}`} END,
-        _change = 'conflict', _from, _to
+        _quarantined OR _change = 'conflict', _from, _to
       FROM ${settled} WHERE _change IN ('winner', 'conflict')`,
   );
   const losers = sql`SELECT * FROM ${settled} WHERE _change IN ('duplicate', 'superseded')`;
-  return (await countRows(job, losers, { change: sql`_change` })).batches;
+  const { batches } = await countRows(job, losers, { change: sql`_change` });
+  return node.key.length > 0 ? batches : batches.map((batch) => ({ ...batch, flags: [], isQuarantined: false }));
 }
 
 /** Flags by `unique` and by references to the table itself. A table's quarantine takes no part, unlike a model's. */

@@ -66,7 +66,8 @@ async function ask(spec: TrinoSpec, request: Dispatcher.RequestOptions, source: 
     'x-trino-time-zone': 'UTC',
     // Without this, every timestamp is described as having milliseconds.
     'x-trino-client-capabilities': 'PARAMETRIC_DATETIME',
-    ...(password && { authorization: `Basic ${Buffer.from(`${user}:${password}`).toString('base64')}` }),
+    // Trino reads these as Latin-1.
+    ...(password && { authorization: `Basic ${Buffer.from(`${user}:${password}`, 'latin1').toString('base64')}` }),
     ...(token && { authorization: `Bearer ${token}` }),
   };
   const options = { ...request, origin, headers, headersTimeout: TIMEOUT_MS, bodyTimeout: TIMEOUT_MS };
