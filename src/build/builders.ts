@@ -1,19 +1,15 @@
 import type { GraphNode } from '../definitions/nodes.ts';
-import type { Load } from '../plan/loads.ts';
 import { remembered } from '../platform/collections.ts';
+import { buildNode } from './build-node.ts';
 import type { Builder } from './builder.ts';
-import type { Build, BuildContext, Input } from './candidate.ts';
-import { compareTables } from './changes/compare.ts';
+import type { Input } from './candidate.ts';
 import type { Clusters } from './engine/cluster.ts';
 import { copyToEngine } from './engine/copy-to-engine.ts';
 import { copyToPostgres } from './engine/copy-to-postgres.ts';
 import { checkLinkOnEngine } from './engine/link.ts';
 import { buildModelOnEngine } from './engine/model.ts';
 import { buildTableOnEngine } from './engine/table.ts';
-import { buildModel } from './gold/build.ts';
-import { buildHistory } from './history/build.ts';
 import { checkForeignKey } from './quality/foreign-keys.ts';
-import { buildTable } from './silver/build.ts';
 import type { Workspace } from './workspace.ts';
 
 /** Gives the builder of each node of one group. */
@@ -27,7 +23,7 @@ export function buildersOf(workspace: Workspace, clusters: Clusters): (node: Gra
             copyToPostgres(session, workspace, clusters.get(input.remote!.engine), id, input),
           )
         : input,
-    build: buildInPostgres,
+    build: buildNode,
     checkLink: (session, link) => checkForeignKey(session, workspace, link),
   };
   return ({ engine }) => {
@@ -44,17 +40,4 @@ export function buildersOf(workspace: Workspace, clusters: Clusters): (node: Gra
       checkLink: (session, link) => checkLinkOnEngine(session, workspace, cluster, link),
     };
   };
-}
-
-async function buildInPostgres(context: BuildContext, node: GraphNode, loads: Load[]): Promise<Build> {
-  const { session, workspace, published } = context;
-  const build = await (node.layer === 'silver'
-    ? buildTable(context, node, loads)
-    : node.historyOf
-      ? buildHistory(context, node, node.historyOf)
-      : buildModel(context, node));
-  const { shape, changes, checks } = build;
-  const hasFailed = checks.some(({ status }) => status === 'failed');
-  if (changes || hasFailed || shape?.kind !== 'table' || published?.shape.kind !== 'table') return build;
-  return { ...build, changes: await compareTables(session, workspace, published, shape) };
 }

@@ -1,15 +1,16 @@
 import { listOf, unique } from '../platform/collections.ts';
 import type { Fault } from '../platform/errors.ts';
 import { fingerprint } from '../platform/hash.ts';
-import * as POSTGRES from '../sql/analyze.ts';
-import { positionOf, type UserSql } from '../sql/analyze.ts';
+import { analyzeExpression, analyzeQuery, positionOf, type UserSql } from '../sql/analyze.ts';
 import { SqlFault } from '../sql/position.ts';
 import type { RelationSettings } from './checks.ts';
 import type { Mode } from './common.ts';
-import type { Placement } from './engine.ts';
+import type { Placement, SqlReader } from './engine.ts';
 import type { ModelSpec } from './model.ts';
 import { DUPLICATE_KEY, foreignKeysIn, isForeignKey, type Rule, rulesOf } from './rules.ts';
 import type { TableSpec } from './table.ts';
+
+const POSTGRES: SqlReader = { analyzeQuery, analyzeExpression };
 
 export interface StreamRef {
   source: string;
@@ -112,9 +113,9 @@ export function tableNode(name: string, spec: TableSpec, stream: StreamRef, faul
     cursor: origin?.cursor,
     mode,
   });
-  const { analyzeExpression } = base.engine ?? POSTGRES;
+  const reader = base.engine ?? POSTGRES;
   for (const [column, { using }] of Object.entries(spec.columns ?? {})) {
-    if (using !== undefined) addSql(base, `columns.${column}.using`, () => analyzeExpression(using), faults);
+    if (using !== undefined) addSql(base, `columns.${column}.using`, () => reader.analyzeExpression(using), faults);
   }
   if (base.key.length === 0 && spec.latest_by) {
     const message = 'It chooses between rows with one key, so the table needs a key.';

@@ -9,7 +9,7 @@ import { afterFile, afterTest } from '../support/sandbox.ts';
 import { call, makeKey, OPERATIONS, subscribe } from './support.ts';
 
 const CELL = 'private-cell';
-const DEFINITIONS = 'Source Table Model Destination Schedule'.split(' ');
+const DEFINITIONS = 'Engine Source Table Model Destination Schedule'.split(' ');
 const FOLLOWING = 'listRuns getRun followRun listBackfills getBackfill listIntervals listEnvironments'.split(' ');
 const AUDITING = [
   ...FOLLOWING,

@@ -67,7 +67,7 @@ const SCENES: [pages: string[], start: () => Promise<Reader>][] = [
     ],
     () => served({}, { runs: false }),
   ],
-  [['docs/engines.md'], () => served({}, { runs: false })],
+  [['docs/engines.md', 'docs/sources/engine.md'], () => served({}, { runs: false })],
   [['docs/sources/http-streams.md', 'docs/sources/http-recipes.md'], withOtherApis],
 ];
 

@@ -7,7 +7,18 @@ import { type Reply, repliesTo } from './protocol.ts';
 import { TrinoSpec, validate } from './settings.ts';
 import { typeName } from './types.ts';
 import { analyzeExpression, analyzeQuery, withInputs } from './user-sql.ts';
-import * as values from './values.ts';
+import {
+  asText,
+  declaredType,
+  exactCast,
+  fail,
+  fromText,
+  jsonList,
+  postgresType,
+  storedType,
+  withValue,
+  wordList,
+} from './values.ts';
 
 /** The least that a catalog allows by default. */
 const SNAPSHOT_DAYS = '7d';
@@ -16,7 +27,16 @@ export const trino: EngineKind<TrinoSpec> = {
   schema: TrinoSpec,
   validate,
   dialect: {
-    ...values,
+    asText,
+    declaredType,
+    exactCast,
+    fail,
+    fromText,
+    jsonList,
+    postgresType,
+    storedType,
+    withValue,
+    wordList,
     analyzeQuery,
     analyzeExpression,
     withInputs,
