@@ -12,6 +12,9 @@ const DAYS = 1000;
 const CUSTOMERS = 50_000;
 const BY_CITY = `SELECT city, count(*) AS clicks, sum(cost) AS cost FROM silver.clicks JOIN silver.customers USING (customer_id) GROUP BY city`;
 
+const STATEMENTS = `SELECT CAST(CAST(created AS time(2)) AS varchar), date_diff('millisecond', created, "end"),
+  substr(regexp_replace(query, '\\s+|"', ' '), 1, 150) FROM system.runtime.queries WHERE user = 'cupel' ORDER BY created`;
+
 /** The clicks `from` an id on, all of one `day` if that is given. One in 10,000 has a negative cost. */
 function clicks(from: number, amount: number, perDay: number, day?: number): string {
   const days = day ?? `click_id / ${perDay}`;
@@ -101,6 +104,7 @@ async function measure(bench: Bench, trino: Query, url: string, rows: number): P
         laps.add('Cupel, a day of 0.1%', await cupel.timeRun());
         laps.add('Cupel, nothing changed', await cupel.timeRun());
       }
+      if (process.env.BENCH_STEPS) for (const line of await trino(STATEMENTS)) console.log(...line);
       const size = await withConnection(cupel.url, (client) =>
         client.query('SELECT pg_database_size(current_database()) AS bytes'),
       );

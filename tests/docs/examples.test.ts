@@ -67,7 +67,7 @@ const SCENES: [pages: string[], start: () => Promise<Reader>][] = [
     ],
     () => served({}, { runs: false }),
   ],
-  [['docs/engines.md', 'docs/sources/engine.md'], () => served({}, { runs: false })],
+  [['docs/engines.md', 'docs/sources/engine.md'], withOtherApis],
   [['docs/sources/http-streams.md', 'docs/sources/http-recipes.md'], withOtherApis],
 ];
 
@@ -148,6 +148,7 @@ async function withOtherApis() {
   const hosts = ['example', 'stripe', 'hubapi', 'github'].map((name) => `api.${name}.com`);
   for (const host of [...hosts, ...['sheets', 'oauth2', 'www'].map((name) => `${name}.googleapis.com`)])
     reader.standIns[`https://${host}`] = address;
+  reader.standIns['https://trino.example.com'] = address.replace('http', 'https');
   return reader;
 }
 
