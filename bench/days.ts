@@ -1,9 +1,9 @@
 import { execFileSync } from 'node:child_process';
-import { readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { linkSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { parse } from 'yaml';
 import { markFinished } from '../tests/support/finished.ts';
-import { type Bench, median, report } from './harness.ts';
+import { type Bench, Laps, median } from './harness.ts';
 import { OLIST_KIND, olistProject } from './projects.ts';
 
 const DAYS = 7;
@@ -59,34 +59,37 @@ async function writeProject(bench: Bench, copies: number): Promise<string> {
   return project;
 }
 
-function deliver(project: string, day: number): void {
-  for (const file of readdirSync(path.join(project, `day${day}`))) {
-    renameSync(path.join(project, `day${day}`, file), path.join(project, 'data', file));
-    markFinished(path.join(project, 'data', file));
-  }
+/** Returns the files that it added. */
+function deliver(project: string, day: number): string[] {
+  return readdirSync(path.join(project, `day${day}`)).map((name) => {
+    const file = path.join(project, 'data', name);
+    linkSync(path.join(project, `day${day}`, name), file);
+    markFinished(file);
+    return file;
+  });
 }
 
 /** The Olist warehouse in merge mode, fed a day at a time, on its own history and on ten times its orders. */
 export async function days(bench: Bench): Promise<void> {
-  const lines: Record<string, number[]> = {};
-  for (const [copies, history] of [
-    [10, 'ten times the history'],
-    [1, 'the history'],
-  ] as const) {
-    const project = await writeProject(bench, copies);
-    deliver(project, 0);
-    await bench.withCupel(project, async (cupel) => {
-      lines[`First run, ${history}`] = [await cupel.timeRun()];
-      const times: number[] = [];
-      for (let day = 1; day <= DAYS; day++) {
-        deliver(project, day);
-        times.push(await cupel.timeRun());
-      }
-      lines[`First day, ${history}`] = times.slice(0, 1);
-      lines[`A later day, ${history}`] = times.slice(1);
-    });
+  const projects = {
+    'ten times the history': await writeProject(bench, 10),
+    'the history': await writeProject(bench, 1),
+  };
+  const laps = new Laps();
+  for (let round = 0; round < bench.rounds; round++) {
+    for (const [history, project] of Object.entries(projects)) {
+      const delivered: string[] = [];
+      await bench.withCupel(project, async (cupel) => {
+        for (let day = 0; day <= DAYS; day++) {
+          delivered.push(...deliver(project, day));
+          laps.add(`${['First run', 'First day'][day] ?? 'A later day'}, ${history}`, await cupel.timeRun());
+        }
+      });
+      for (const file of delivered) rmSync(file);
+    }
   }
-  report(`Days of Olist, ${OLIST_KIND} files. The goal for a later day on ten times the history is 0.02`, lines);
+  laps.report(`Days of Olist, ${OLIST_KIND} files. The goal for a later day on ten times the history is 0.02`);
+  const { lines } = laps;
   const ratio = median(lines['A later day, ten times the history']!) / median(lines['A later day, the history']!);
   console.log(`  On ten times the history, a day takes ${ratio.toFixed(2)} times as long. The goal is 1.5.`);
 }

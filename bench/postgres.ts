@@ -9,6 +9,8 @@ import { type Bench, Laps, median, type Served, time, withCleanup } from './harn
 const ROWS = Number(process.env.BENCH_ROWS ?? 5_000_000);
 const CHANGED = ROWS / 50;
 const COLUMNS = `id bigint NOT NULL, customer_id integer, status text, total numeric(12,2), placed_at timestamptz, note text`;
+/** Binary is faster, but needs the same types on both sides. */
+const PIPES = { 'COPY | COPY, and the key': 'text', 'The same in binary': 'binary' };
 const MODELS = {
   by_status: {
     key: 'status',
@@ -35,7 +37,8 @@ export function postgres(bench: Bench): Promise<void> {
 
     const laps = new Laps();
     for (let round = 1; round <= bench.rounds; round++) {
-      laps.add('COPY | COPY, and the key', await bench.withDatabase((url) => time(() => pipe(app.url, url))));
+      for (const [name, format] of Object.entries(PIPES))
+        laps.add(name, await bench.withDatabase((url) => time(() => pipe(app.url, url, format))));
       await bench.withCupel(project, async (cupel) => {
         laps.add('Cupel, to published', await cupel.timeRun());
         console.log(`Node peaked at ${cupel.peakMegabytes().toFixed(0)} MB, and worked for ${cupel.cpuSeconds()} s.`);
@@ -52,10 +55,11 @@ export function postgres(bench: Bench): Promise<void> {
   });
 }
 
-function pipe(from: string, to: string): Promise<unknown> {
+/** In one transaction, so that the new table skips the write-ahead log. */
+function pipe(from: string, to: string, format: string): Promise<unknown> {
   const psql = 'psql -Xq -v ON_ERROR_STOP=1';
   return promisify(exec)(
-    `${psql} -c 'COPY orders TO STDOUT' '${from}' | ${psql} -1 -c 'CREATE TABLE orders (${COLUMNS})' -c 'COPY orders FROM STDIN' -c 'ALTER TABLE orders ADD PRIMARY KEY (id)' '${to}'`,
+    `${psql} -c 'COPY orders TO STDOUT (FORMAT ${format})' '${from}' | ${psql} -1 -c 'CREATE TABLE orders (${COLUMNS})' -c 'COPY orders FROM STDIN (FORMAT ${format}, FREEZE)' -c 'ALTER TABLE orders ADD PRIMARY KEY (id)' '${to}'`,
   );
 }
 

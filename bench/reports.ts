@@ -1,11 +1,15 @@
 import { execFileSync } from 'node:child_process';
 import path from 'node:path';
 import { markFinished } from '../tests/support/finished.ts';
-import { type Bench, Laps, time } from './harness.ts';
+import { type Bench, Laps, report, time } from './harness.ts';
 import { projectOf } from './projects.ts';
 
 const SALES = 2_000_000;
 const CUSTOMERS = 100_000;
+/** Models follow a change of up to 5% of an input, so 4% is their worst case. */
+const LARGE_PERCENTS = [1, 4, 20, 100];
+/** Steps of this size visit every sale once, and spread evenly. */
+const STRIDE = 1_236_067;
 const VACUUM = 'SET client_min_messages = error; VACUUM ANALYZE';
 
 const MODELS = {
@@ -107,10 +111,11 @@ export async function reports(bench: Bench): Promise<void> {
     for (const [name, rows] of Object.entries(DIMENSIONS)) write(url, `${name}.csv`, rows);
   });
   const laps = new Laps('Recomputing them in psql');
+  const large: [percent: number, lines: Laps['lines']][] = [];
   await bench.withCupel(project, async (cupel) => {
     const { url } = cupel;
     const change = (round: number, rows: number): void => {
-      const ids = `(SELECT ${SALES} + ${round * 1000} + at FROM generate_series(1, 1000) at UNION SELECT 1 + abs(hashint4(at * 31 + ${round})) % ${SALES} FROM generate_series(1, ${rows - 1000}) at)`;
+      const ids = `(SELECT ${SALES} + ${round * 1000} + at FROM generate_series(1, 1000) at UNION SELECT 1 + ((at::bigint * ${STRIDE} + abs(hashint4(${round}))) % ${SALES})::int FROM generate_series(1, ${rows - 1000}) at)`;
       write(url, `sales${round}.csv`, salesOf(ids, round));
     };
     laps.add('First run', await cupel.timeRun());
@@ -124,15 +129,20 @@ export async function reports(bench: Bench): Promise<void> {
     psql(url, `SET work_mem = '256MB'; ${differing.join('\n')}`);
     // A rebuild has to publish its change too, so each gets one of the same size.
     let round = bench.rounds + 2;
-    for (const full_refresh of [false, true]) {
-      for (const percent of [1, 4, 20]) {
-        change(round++, (SALES * percent) / 100);
-        laps.add(
-          `${percent}% changed${full_refresh ? ', with full_refresh' : ''}`,
-          await cupel.timeRun({ full_refresh }),
-        );
-      }
+    const timeChange = (percent: number, full_refresh = false): Promise<number> => {
+      change(round++, (SALES * percent) / 100);
+      return cupel.timeRun({ full_refresh });
+    };
+    for (const percent of LARGE_PERCENTS) {
+      const changed = await timeChange(percent);
+      const rebuilt = await timeChange(percent, true);
+      large.push([percent, { 'With full_refresh': [rebuilt], Without: [changed] }]);
+      // The next change is to find hidden tables, if it is small enough to use them.
+      if (percent !== LARGE_PERCENTS[0]) continue;
+      laps.add('The first change after a full rebuild', await timeChange(0.1));
+      psql(url, VACUUM);
     }
   });
   laps.report('25 reports over 2,000,000 sales. The goal for 0.1% is 0.25');
+  for (const [percent, lines] of large) report(`${percent}% changed. The goal is 1.2`, lines);
 }
