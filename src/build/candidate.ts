@@ -103,8 +103,8 @@ export interface Build {
 }
 
 /** A candidate that will be moved in must survive a crash. One that is only compared need not. */
-export function createTableClause({ published, keepsCandidates }: BuildContext): Sql {
-  return published?.shape.kind === 'table' && !keepsCandidates ? sql`CREATE UNLOGGED TABLE` : sql`CREATE TABLE`;
+export function createTableClause({ published, keepsCandidates }: BuildContext, rows?: number): Sql {
+  return published?.shape.kind === 'table' && !keepsCandidates ? createScratchClause(rows) : sql`CREATE TABLE`;
 }
 
 /** Refuses a key, index or check that names a column which the node turns out not to have. */

@@ -254,3 +254,34 @@ it('reads no large table whole for a small change, and gives up on a change that
     'may reach any of its rows',
   );
 });
+
+it('lets a correlated subquery search an index of a table that is new, or built in full', async () => {
+  const cupel = await startCupel();
+  const size = 60_000;
+  const upload = (shift: number) =>
+    cupel.upload(
+      'in',
+      'a.csv',
+      `id,k,j\n${Array.from({ length: size }, (_row, id) => `${id},${id + shift},${id}\n`).join('')}`,
+    );
+  // Without an index, the model would read 3.6 billion rows, and this test would run out of time.
+  const define = (column: string) =>
+    cupel.apply(
+      JSON.stringify({
+        sources: { in: { kind: 'upload' } },
+        tables: { a: { from: 'in.a', key: 'id', indexes: ['k'] } },
+        models: { m: { sql: `SELECT (SELECT max(id) FROM silver.a WHERE ${column} = own.id) AS n FROM silver.a own` } },
+      }),
+    );
+  const found = async (shift: number) => {
+    await upload(shift);
+    await cupel.succeeds();
+    return cupel.value('SELECT count(n)::int FROM gold.m');
+  };
+  await define('k');
+  expect(await found(1)).toBe(size - 1);
+  expect(await found(2)).toBe(size - 2);
+  await cupel.rows('CREATE INDEX ON silver.a (j)');
+  await define('j');
+  expect(await found(3)).toBe(size);
+});

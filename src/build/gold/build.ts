@@ -8,11 +8,11 @@ import type { Column } from '../../sql/column.ts';
 import { splitName } from '../../sql/naming.ts';
 import { columnList, ident, join, relation, type Sql, sql } from '../../sql/sql.ts';
 import { analyze, type Build, type BuildContext, createTableClause, type Input, requireColumns } from '../candidate.ts';
-import { indexChanges } from '../changes/applied.ts';
 import { isSameShape } from '../changes/shape-change.ts';
 import { requireHarmlessView } from '../confinement/views.ts';
 import { modelDerivation } from '../derivation.ts';
 import type { IncrementalResult } from '../incremental/build.ts';
+import { indexInputs } from '../input-indexes.ts';
 import { Findings } from '../quality/findings.ts';
 import { flagAgainstOwnRows, flagBrokenReferences, flagsExpression } from '../quality/flags.ts';
 import { judgeRules } from '../quality/verdicts.ts';
@@ -52,8 +52,7 @@ export async function buildModel(context: BuildContext, node: ModelNode): Promis
           ).buildFromChanges(context, node, context.step, dataQuery(query.published, query))
         : { step: { ...context.step, method: 'full' } };
     if (build) return { ...build, step, hidden, shape: { ...published!.shape, ...common } };
-    for (const { table, changes } of whole ? [] : inputs.values())
-      if (changes) await indexChanges(session, changes, table);
+    if (!whole) await indexInputs(context, node);
     const order = inPublishedOrder([...columns, FLAGS], published);
     const rows = whole
       ? { ...whole, query: sql`SELECT ${columnList(columns)} FROM (${whole.query}) _whole` }
@@ -78,6 +77,7 @@ export async function buildModel(context: BuildContext, node: ModelNode): Promis
   };
   if (node.rules.length === 0 && !node.spec.conserves) return { shape, rows: {}, checks: [], drift: [] };
   // A view with checks is run once into a scratch table, and checked like any other model.
+  await indexInputs(context, node);
   const scratch = workspace.scratch(node.id, 'rows');
   const rows = { query: sql`TABLE ${relation(candidate)}`, tables: [] };
   const result = await materialize(context, node, scratch, rows, [...columns, FLAGS]);

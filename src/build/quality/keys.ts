@@ -44,7 +44,7 @@ export function indexesOf(node: GraphNode, table: string): Map<string, Sql> {
   return new Map(
     needed.map((columns) => {
       const name = ownName(node.id, columns, []);
-      return [name, sql`CREATE INDEX ${ident(name)} ON ${relation(table)} (${columnList(columns)})`];
+      return [name, sql`CREATE INDEX IF NOT EXISTS ${ident(name)} ON ${relation(table)} (${columnList(columns)})`];
     }),
   );
 }

@@ -107,7 +107,7 @@ export async function readBaseline(
 export function publishedInput({ publications }: Baseline, node: GraphNode): Input {
   const published = publishedInPlace(node, publications.get(node.id));
   const remote = published?.shape.engine && publishedRemote(published);
-  return { table: node.id, key: node.key, rows: published?.rows ?? 0, isView: isView(node), remote };
+  return { node, table: node.id, key: node.key, rows: published?.rows ?? 0, isView: isView(node), remote };
 }
 
 /** Keeps with a run the loads that it found on hold, so that its answer can list them. */

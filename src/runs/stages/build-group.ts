@@ -3,6 +3,7 @@ import type { Builder } from '../../build/builder.ts';
 import { buildersOf } from '../../build/builders.ts';
 import type { BuildContext, Input } from '../../build/candidate.ts';
 import type { Clusters } from '../../build/engine/cluster.ts';
+import { createIndexes } from '../../build/input-indexes.ts';
 import { keepsKeys } from '../../build/quality/foreign-keys.ts';
 import { failGate } from '../../build/quality/gates.ts';
 import { foreignKeyName, indexesOf } from '../../build/quality/keys.ts';
@@ -23,7 +24,7 @@ import { publishedInPlace } from '../../plan/published.ts';
 import { loadsOf, streamOf } from '../../plan/state.ts';
 import type { BuildStep, Outcome } from '../../plan/step.ts';
 import { allFinished } from '../../platform/collections.ts';
-import { execute, type Session } from '../../postgres/connection.ts';
+import type { Session } from '../../postgres/connection.ts';
 import { logStart } from '../../publish/change-log.ts';
 import { cameOutTheSame, isMovedIn, type Release } from '../../publish/release.ts';
 import type { BuiltGroup } from '../../publish/targets/target.ts';
@@ -172,13 +173,14 @@ export class GroupBuild {
     return isSame ? { state: 'ready', version } : planned.outcome;
   }
 
-  /** Indexes a table that is published for the first time. No model waits for this. */
+  /** Indexes a table that is published for the first time. Only a model that may search it waits for this. */
   async #index(node: GraphNode): Promise<void> {
     await this.#outcome(node.id);
     const release = this.#releases.get(node.id);
     if (!release || !isMovedIn(release)) return;
-    for (const statement of indexesOf(node, this.#input(node.id).table).values()) {
-      await this.#linking.add(() => this.#onSession(node, (session) => execute(session, statement)));
+    const { table } = this.#input(node.id);
+    for (const statement of indexesOf(node, table).values()) {
+      await this.#linking.add(() => this.#onSession(node, (session) => createIndexes(session, table, [statement])));
     }
   }
 
