@@ -14,10 +14,11 @@ import type { EngineChanges } from './engine/compare.ts';
 import type { Job } from './engine/job.ts';
 import type { Remote } from './engine/layout.ts';
 import type { HiddenTable } from './incremental/hidden.ts';
-import type { Workspace } from './workspace.ts';
+import { createScratchClause, type Workspace } from './workspace.ts';
 
 /** A node as the steps after it see it. */
 export interface Input {
+  node: GraphNode;
   /** Where to read its rows: the candidate if the node changed in this run, otherwise the published relation. */
   table: string;
   key: string[];

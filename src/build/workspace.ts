@@ -1,10 +1,16 @@
 import { randomBytes } from 'node:crypto';
 import { execute, type Queryable, select } from '../postgres/connection.ts';
 import { shorten, splitName } from '../sql/naming.ts';
-import { ident, join, relation, sql } from '../sql/sql.ts';
+import { ident, join, relation, type Sql, sql } from '../sql/sql.ts';
 import { Guard } from './confinement/guard.ts';
 
 const PREFIX = 'cupel_work';
+const FEW_ROWS = 5000;
+
+/** Postgres waits for the disk whenever it creates an unlogged table, which takes longer than logging a few rows. */
+export function createScratchClause(rows = Infinity): Sql {
+  return rows <= FEW_ROWS ? sql`CREATE TABLE` : sql`CREATE UNLOGGED TABLE`;
+}
 
 /**
  * Where one group is built, out of readers' sight: a schema for each layer, in which every candidate already has its

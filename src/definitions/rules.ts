@@ -44,6 +44,7 @@ export function storedRule(rule: Rule): StoredRule {
 }
 
 export const DUPLICATE_KEY = 'duplicate_key';
+export const MISSING_KEY = 'missing_key';
 
 /** A value from a definition, as SQL to compare a column with. */
 type Typed = (column: string, value: string | number) => Sql;
@@ -57,7 +58,7 @@ export function rulesOf(spec: RelationSettings, layer: 'silver' | 'gold', typed 
   const nullTests = key.map((column) => sql`${ident(column)} IS NULL`);
   const keyRule: Rule = {
     test: 'row',
-    name: 'missing_key',
+    name: MISSING_KEY,
     when: join(nullTests, ' OR '),
     // A missing key is a bad row in silver, but a bad query in gold.
     action: layer === 'silver' ? 'quarantine' : 'block',

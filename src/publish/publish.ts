@@ -96,7 +96,8 @@ async function changeRelations(session: Session, { workspace, nodes, releases }:
     else if (changes) await execute(session, ...alterColumns(changes));
   }
   const changeSets = releases.flatMap(({ changes }) => changes ?? []);
-  for (const changes of changeSets) if (!changes.shape.rewrite) await applyRows(session, changes);
+  for (const { before, changes } of releases)
+    if (changes && !changes.shape.rewrite) await applyRows(session, changes, before!.rows!);
   await execute(session, sql`SET CONSTRAINTS ALL IMMEDIATE`);
   // Postgres has rewritten each table in which a column changed its type.
   const retyped = changeSets.filter(({ shape }) => shape.retyped.length > 0).map(({ node }) => node);

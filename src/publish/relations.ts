@@ -1,5 +1,6 @@
 // The statements that bring one published table or view up to date.
 import type { ChangeSet } from '../build/changes/change-set.ts';
+import { ANY_JOIN, isFewOf, ONLY_LOOKUPS } from '../build/changes/lookups.ts';
 import { addPrimaryKey } from '../build/quality/keys.ts';
 import type { Workspace } from '../build/workspace.ts';
 import type { Shape } from '../plan/published.ts';
@@ -28,8 +29,8 @@ export function alterColumns({ node, shape }: ChangeSet): Sql[] {
   return actions.length > 0 ? [sql`ALTER TABLE ${relation(node)} ${join(actions)}`] : [];
 }
 
-/** Writes the changed rows into the published table, which already has its new columns. */
-export async function applyRows(session: Session, changes: ChangeSet): Promise<void> {
+/** Writes the changed rows into the published table, which has `rows` rows, and already its new columns. */
+export async function applyRows(session: Session, changes: ChangeSet, rows: number): Promise<void> {
   const { node, key, filenode } = changes;
   const [published, table, columns] = [relation(node), relation(changes.table), columnList(changes.columns)];
   const sameKey = matching('_old', key, '_new');
@@ -51,11 +52,15 @@ export async function applyRows(session: Session, changes: ChangeSet): Promise<v
       sql`INSERT INTO ${published} (${columns}) SELECT ${columns} FROM ${table} WHERE _change = 'insert'`,
     ],
   ];
+  const sought = changes.deleted + changes.updated;
+  const looksUp = key.length > 0 && sought > 0 && isFewOf(sought, rows);
+  if (looksUp) await execute(session, ONLY_LOOKUPS);
   for (const [expected, statement] of statements) {
     if (expected > 0 && (await write(session, statement).catch(explainTooLong(node))) !== expected) {
       throw new CupelError('table_busy', `Something else changed ${node} during the run, so nothing was published.`);
     }
   }
+  if (looksUp) await execute(session, ANY_JOIN);
 }
 
 /** Replaces every row and the key, in place, so that the table's grants, indexes and views stay. */

@@ -253,6 +253,17 @@ it('waits for a transaction that wrote to a partition before the user published 
   expect(summaryOf(await mirrors('p'))).toBe('1 table by log.');
 });
 
+it('quarantines a row that lacks a declared key, or repeats one', async () => {
+  const tables = { by_n: { from: 'app.t', key: 'n' }, by_m: { from: 'app.t', key: 'm' } };
+  const schema = `CREATE TABLE t (id int PRIMARY KEY, n int, m int); INSERT INTO t VALUES (1, NULL, 1), (2, 2, 1), (3, 3, 3)`;
+  const { cupel } = await start(schema, {}, { tables });
+  await cupel.succeeds();
+  expect(await cupel.rows('SELECT table_name, rule FROM audit.quarantine ORDER BY 1')).toEqual([
+    ['silver.by_m', 'duplicate_key'],
+    ['silver.by_n', 'missing_key'],
+  ]);
+});
+
 it('holds no table while it waits for another', async () => {
   const { cupel, app } = await start(`CREATE TABLE a (n int); ${T}`, { sync: 'full' });
   const other = await app.session();

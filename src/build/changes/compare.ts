@@ -5,7 +5,7 @@ import { selectEach, selectOne, type Session } from '../../postgres/connection.t
 import { columnsOf } from '../../postgres/introspect.ts';
 import type { Column } from '../../sql/column.ts';
 import { columnList, ident, join, matching, raw, relation, type Sql, sql } from '../../sql/sql.ts';
-import type { Workspace } from '../workspace.ts';
+import { createScratchClause, type Workspace } from '../workspace.ts';
 import type { ChangeCounts, ChangeSet } from './change-set.ts';
 import { compareShapes, type ShapeChange } from './shape-change.ts';
 
@@ -40,18 +40,19 @@ export async function compareTables(
 
 /**
  * Compares some rows with a published table of the same shape. `upserts` and `deletes` are tables or subqueries with no
- * key in common, and `deletes` needs only the key's columns. Without a key, every row of `upserts` is an insert.
+ * key in common, and `deletes` needs only the key's columns. Without a key, every row of `upserts` is an insert. `rows`
+ * is about how many they are.
  */
 export function compareRows(
   session: Session,
   workspace: Workspace,
   { node, shape }: Publication,
-  { upserts, deletes }: { upserts: Sql; deletes?: Sql | undefined },
+  { upserts, deletes, rows }: { upserts: Sql; deletes?: Sql | undefined; rows?: number },
 ): Promise<ChangeSet> {
   const header = headerOf(node, shape, shape);
   const { key, columns } = header;
   const { differs } = comparedValues(shape, header.shape);
-  return store(session, workspace, header, (oldRow) => {
+  const query = (oldRow: Sql): Sql => {
     const written = sql`SELECT CASE WHEN _old.ctid IS NULL THEN 'insert' ELSE 'update' END AS _change,
         ${oldRow} AS _old_row, ${columnList(columns, NEW)}
       FROM ${upserts} _new LEFT JOIN ${relation(node)} _old ON ${key.length > 0 ? matching('_new', key, '_old') : sql`false`}
@@ -59,7 +60,8 @@ export function compareRows(
     if (!deletes) return written;
     return sql`${written} UNION ALL SELECT 'delete', ${oldRow}, ${columnList(columns, OLD)} FROM ${relation(node)} _old
       WHERE EXISTS (SELECT FROM ${deletes} _deleted WHERE ${matching('_deleted', key, '_old')})`;
-  });
+  };
+  return store(session, workspace, header, query, rows);
 }
 
 /** For a keyless table: inserts some rows, and deletes those at each `_place` in the file `filenode`. */
@@ -67,7 +69,7 @@ export function storeKeyless(
   session: Session,
   workspace: Workspace,
   { node, shape }: Publication,
-  { inserts, deletes, filenode }: { inserts: Sql; deletes: Sql; filenode: number },
+  { inserts, deletes, filenode, rows }: { inserts: Sql; deletes: Sql; filenode: number; rows: number },
 ): Promise<ChangeSet> {
   const header = { ...headerOf(node, shape, shape), filenode };
   return store(
@@ -77,6 +79,7 @@ export function storeKeyless(
     (oldRow) => sql`SELECT 'delete' AS _change, ctid AS _place, ${oldRow} AS _old_row, ${columnList(header.columns)}
       FROM ${relation(node)} _old WHERE ctid = ANY(ARRAY(SELECT _place FROM ${deletes} _gone))
       UNION ALL SELECT 'insert', NULL, NULL, ${columnList(header.columns)} FROM ${inserts} _new`,
+    rows,
   );
 }
 
@@ -93,6 +96,7 @@ async function store(
   workspace: Workspace,
   header: Header,
   query: (oldRow: Sql) => Sql,
+  rows?: number,
 ): Promise<ChangeSet> {
   const table = workspace.scratch(header.node, 'changes');
   // A composite keeps a wide table within 1,600 columns and 8 kB a row, as it can be stored out of line. Its type is a
@@ -103,7 +107,7 @@ async function store(
   const results = await selectEach<ChangeCounts>(
     session,
     sql`CREATE TYPE ${rowType} AS (${join(fields)})`,
-    sql`CREATE UNLOGGED TABLE ${relation(table)} AS ${query(oldRow)}`,
+    sql`${createScratchClause(rows)} ${relation(table)} AS ${query(oldRow)}`,
     sql`ANALYZE ${relation(table)} (_change)`,
     sql`SELECT count(*) FILTER (WHERE _change = 'insert')::float8 AS inserted,
       count(*) FILTER (WHERE _change = 'update')::float8 AS updated,

@@ -49,9 +49,9 @@ export async function checkChanges(
     const own = sql`(SELECT coalesce(sum(_change * ${ident(column)}::numeric), 0) FROM ${signed} _rows)`;
     return sql`${own} - ${due ? sql`(${sum(newRows(due))} - ${sum(oldRows(due))})` : sql`0`} <> 0`;
   });
-  const found = await selectOne<{ growth: number; isLost: boolean; hasFlags: boolean }>(
+  const found = await selectOne<{ rows: number; growth: number; isLost: boolean; hasFlags: boolean }>(
     session,
-    sql`SELECT bool_or(cardinality(${ident(FLAGS)}) > 0) AS "hasFlags",
+    sql`SELECT count(*)::float8 AS rows, bool_or(cardinality(${ident(FLAGS)}) > 0) AS "hasFlags",
       coalesce(sum(_change) FILTER (WHERE ${isKept}), 0)::float8 AS growth,
       bool_or(_change < 0 AND _place IS NULL AND ${isKept}) AS "isLost" FROM ${signed} _rows`,
   );
@@ -98,13 +98,15 @@ export async function checkChanges(
   const verdicts = await judgeRules(node.id, rules, findings, total + quarantined);
   if (verdicts.some(({ status }) => status === 'failed')) throw new Obstacle(FAILS);
 
+  const { rows } = found;
   const changeSet: ChangeSet =
     node.key.length > 0
       ? await compareRows(session, workspace, published, {
           upserts: coming,
           deletes: sql`(SELECT ${key} FROM ${going} _gone EXCEPT SELECT ${key} FROM ${coming} _new)`,
+          rows,
         })
-      : await storeKeyless(session, workspace, published, { inserts: coming, deletes: going, filenode });
+      : await storeKeyless(session, workspace, published, { inserts: coming, deletes: going, filenode, rows });
   await createCandidate(context, changeSet);
   const passed = [
     ...(node.key.length > 0 ? [{ name: DUPLICATE_KEY, failing_rows: 0 }] : []),

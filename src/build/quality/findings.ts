@@ -86,6 +86,11 @@ export class Findings {
     );
   }
 
+  /** In place of a first `quarantine`, where no row can have a flag. */
+  noteNoFlags(): void {
+    this.#isFlagged = undefined;
+  }
+
   /**
    * Runs a `DELETE … RETURNING` of rows that lost to another with their key, and returns their number. Rows of the
    * `arrived` loads still count against the rules, although they are not published.

@@ -11,6 +11,7 @@ import { columnList, EMPTY, ident, matching, relation, sql } from '../../sql/sql
 import { createCandidate } from '../changes/applied.ts';
 import type { ChangeSet } from '../changes/change-set.ts';
 import { compareRows } from '../changes/compare.ts';
+import { ANY_JOIN, isFewOf, ONLY_LOOKUPS } from '../changes/lookups.ts';
 import { quarantineOf } from '../quality/audit-findings.ts';
 import { discardFindings } from '../quality/findings.ts';
 import { changedAmong, deletedRecords, idsOf } from './bronze-rows.ts';
@@ -19,8 +20,6 @@ import type { TableContext } from './context.ts';
 import { ruleAffectingOthers } from './other-rows.ts';
 import { silverQuery } from './select.ts';
 import { finishStage, type Staged, stageLoads } from './stage.ts';
-
-const RESET_JOINS = sql`RESET enable_mergejoin; RESET enable_hashjoin`;
 
 /** Builds a change set from the step's loads alone. If their rows call for a full build, returns only that step. */
 export async function buildIncrementally(
@@ -44,16 +43,14 @@ export async function buildIncrementally(
       await discardFindings(session, workspace, node.id);
       return { step: confirmMethod(step, obstacle) };
     }
-    // A merge join would walk the table's whole key, which takes longer than looking up a small share of it.
-    if (staged.read < published!.rows! / 10)
-      await execute(session, sql`SET enable_mergejoin = off; SET enable_hashjoin = off`);
-    const changes = await compareRows(session, workspace, published!, { upserts, deletes });
-    await execute(session, RESET_JOINS);
+    if (isFewOf(staged.read, published!.rows!)) await execute(session, ONLY_LOOKUPS);
+    const changes = await compareRows(session, workspace, published!, { upserts, deletes, rows: staged.read });
+    await execute(session, ANY_JOIN);
     await finishStage(context, staged);
     await createCandidate(context, changes);
     return { step, staged, changes: { ...changes, rebuilt: { loads: idsOf(step.loads), table: staged.table } } };
   } finally {
-    await execute(session, sql`RESET enable_seqscan`, RESET_JOINS).catch(() => undefined);
+    await execute(session, sql`RESET enable_seqscan`, ANY_JOIN).catch(() => undefined);
   }
 }
 

@@ -1,12 +1,12 @@
 import { bronzeRows, isDistinct, type TableNode } from '../../definitions/nodes.ts';
-import { isForeignKey, type Rule } from '../../definitions/rules.ts';
+import { DUPLICATE_KEY, isForeignKey, MISSING_KEY, type Rule } from '../../definitions/rules.ts';
 import { SERVICE_COLUMNS } from '../../definitions/service-columns.ts';
 import { hasChanges, type Load } from '../../plan/loads.ts';
 import { inPublishedOrder } from '../../plan/published.ts';
 import { sum } from '../../platform/collections.ts';
 import { CupelError } from '../../platform/errors.ts';
 import { execute, selectOne, type Session, transaction } from '../../postgres/connection.ts';
-import { relation, sql } from '../../sql/sql.ts';
+import { EMPTY, relation, sql } from '../../sql/sql.ts';
 import { analyze, createTableClause } from '../candidate.ts';
 import { Findings } from '../quality/findings.ts';
 import { flagBrokenReferences } from '../quality/flags.ts';
@@ -20,6 +20,7 @@ import { silverQuery } from './select.ts';
 
 /** A table of this size outlasts the steps beside it, and would leave the other cores idle. */
 const PARALLEL_ROWS = 2_000_000;
+const SORT_IN_PARALLEL = sql`SET LOCAL max_parallel_maintenance_workers TO DEFAULT; `;
 
 /** Some loads of a stream, cast and checked, in a table with one row for each key. */
 export interface Staged extends Losses {
@@ -41,15 +42,16 @@ export async function stageLoads(context: TableContext, loads: Load[], table: st
   const indexes = await indexesToFit(context, names);
   const order = inPublishedOrder([...names, ...SERVICE_COLUMNS], published);
   const { query, castRules, sizeRules } = silverQuery(node, columns, loads, order, { indexes });
+  const landed = sum(loads.map((load) => load.rows_loaded));
   const create = (): Promise<number> =>
     workspace.guard.createTable(
       session,
       { node, tables: [bronzeRows(node.stream)] },
-      createTableClause(context),
+      createTableClause(context, landed),
       table,
       query,
     );
-  const isHuge = node.userSql.size === 0 && sum(loads.map((load) => load.rows_loaded)) >= PARALLEL_ROWS;
+  const isHuge = node.userSql.size === 0 && landed >= PARALLEL_ROWS;
   const built = await (isHuge ? inParallel(session, create) : create()).catch(async (error: unknown) =>
     Promise.reject(await locateFailingRow(context, loads, error)),
   );
@@ -64,15 +66,24 @@ export async function stageLoads(context: TableContext, loads: Load[], table: st
   ];
   const findings = new Findings(session, workspace, { node, table, columns: names }, rules);
   await flagBrokenReferences(context, node, table);
-  await quarantineForIndexes(context, indexes, table, findings);
+  const addKey = sql`${isHuge ? SORT_IN_PARALLEL : EMPTY}${addPrimaryKey(table, node.key)}`;
+  const tryKey = async (): Promise<boolean> => node.key.length === 0 || tryConstraint(session, addKey);
+  // Where all rules are about the key, adding it shows that no row breaks one, which spares a scan.
+  const isKeyFirst = node.key.length > 0 && rules.every(({ name }) => name === MISSING_KEY || name === DUPLICATE_KEY);
+  let hasKey = isKeyFirst && (await tryKey());
+  if (hasKey) findings.noteNoFlags();
+  else {
+    await quarantineForIndexes(context, indexes, table, findings);
+    if (!isKeyFirst || findings.quarantined > 0) hasKey = await tryKey();
+  }
   const known = new Set(published?.loads);
   const arrived = idsOf(loads).filter((id) => !known.has(id));
   let losses = { duplicates: 0, superseded: 0 };
-  if (node.key.length > 0 && !(await tryConstraint(session, addPrimaryKey(table, node.key)))) {
+  if (!hasKey) {
     const events = idsOf(loads.filter((load) => load.events));
     losses = await deduplicate(context, table, findings, { all: idsInOrder(loads), arrived, events });
     await findings.quarantine();
-    await execute(session, addPrimaryKey(table, node.key));
+    await execute(session, addKey);
   }
   return {
     table,
@@ -117,9 +128,10 @@ async function countRead(session: Session, node: TableNode, loads: Load[], built
   const bronze = bronzeRows(node.stream);
   const landed = sum(loads.map((load) => load.rows_loaded));
   if (built === landed && !hasChanges(loads)) return { read: landed, current: landed };
+  const countCurrent = hasChanges(loads) ? sql`(SELECT count(*) FROM ${currentRows(node, loads)})` : sql`count(*)`;
   const { read, current } = await selectOne<Counts>(
     session,
-    sql`SELECT count(*)::float8 AS read, (SELECT count(*) FROM ${currentRows(node, loads)})::float8 AS current
+    sql`SELECT count(*)::float8 AS read, ${countCurrent}::float8 AS current
      FROM ${relation(bronze)} WHERE ${inLoads(loads)}`,
   );
   if (read === landed) {
