@@ -111,7 +111,6 @@ export async function reports(bench: Bench): Promise<void> {
     for (const [name, rows] of Object.entries(DIMENSIONS)) write(url, `${name}.csv`, rows);
   });
   const laps = new Laps('Recomputing them in psql');
-  const large: [percent: number, lines: Laps['lines']][] = [];
   await bench.withCupel(project, async (cupel) => {
     const { url } = cupel;
     const change = (round: number, rows: number): void => {
@@ -127,6 +126,8 @@ export async function reports(bench: Bench): Promise<void> {
       else if (round <= 3) laps.add('Recomputing them in psql', await time(() => psql(url, recompute)));
     }
     psql(url, `SET work_mem = '256MB'; ${differing.join('\n')}`);
+    laps.report('25 reports over 2,000,000 sales. The goal for 0.1% is 0.25');
+
     // A rebuild has to publish its change too, so each gets one of the same size.
     let round = bench.rounds + 2;
     const timeChange = (percent: number, full_refresh = false): Promise<number> => {
@@ -136,13 +137,13 @@ export async function reports(bench: Bench): Promise<void> {
     for (const percent of LARGE_PERCENTS) {
       const changed = await timeChange(percent);
       const rebuilt = await timeChange(percent, true);
-      large.push([percent, { 'With full_refresh': [rebuilt], Without: [changed] }]);
+      const lines: Laps['lines'] = { 'With full_refresh': [rebuilt], Without: [changed] };
       // The next change is to find hidden tables, if it is small enough to use them.
-      if (percent !== LARGE_PERCENTS[0]) continue;
-      laps.add('The first change after a full rebuild', await timeChange(0.1));
-      psql(url, VACUUM);
+      if (percent === LARGE_PERCENTS[0]) {
+        lines['Then 0.1%, which makes hidden tables again'] = [await timeChange(0.1)];
+        psql(url, VACUUM);
+      }
+      report(`${percent}% changed. The goal is 1.2`, lines);
     }
   });
-  laps.report('25 reports over 2,000,000 sales. The goal for 0.1% is 0.25');
-  for (const [percent, lines] of large) report(`${percent}% changed. The goal is 1.2`, lines);
 }
