@@ -11,8 +11,8 @@ import { indexesOf } from './quality/keys.ts';
 export async function indexInputs({ session, workspace, inputs }: BuildContext, model: ModelNode): Promise<void> {
   const views = [...inputs.values()].flatMap(({ node, isView }) => (isView ? [node] : []));
   const isSearched = [model, ...views].some(maySearch);
-  for (const { node, table, changes, isView } of inputs.values()) {
-    if (isView || table !== workspace.pathTo(node.id)) continue;
+  for (const { node, table, changes, isView, remote } of inputs.values()) {
+    if (isView || remote || table !== workspace.pathTo(node.id)) continue;
     if (changes && (await isStoredAsView(session, table))) await copyIndexes(session, node.id, changes.table);
     else if (isSearched) {
       await createIndexes(session, table, [...indexesOf(node, table).values()]);
