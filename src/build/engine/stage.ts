@@ -10,6 +10,8 @@ import type { Job } from './job.ts';
 import { cellsOf, CURSOR, FOREVER, hasAnyFlag, storedColumns, textsOf } from './layout.ts';
 import { type Batch, countRows } from './tally.ts';
 
+const MANY_ROWS = 200_000;
+
 /** The node's rules, with their values in the engine's types. Blocking references are checked apart. */
 export function rulesOnEngine({ node, dialect, layout }: Job): Rule[] {
   const typed = (column: string, value: string | number): Sql =>
@@ -48,7 +50,7 @@ export function stageRows(
  * Leaves one row for each key, and returns the others that are not quarantined, with their outcome as their `change`.
  * Rows with one cursor count as one load, so that the result does not depend on when the runs were.
  */
-export async function settleRepeats(job: Job, table: string): Promise<Batch[] | undefined> {
+export async function settleRepeats(job: Job, table: string, size: number): Promise<Batch[] | undefined> {
   const { cluster, connection, dialect, node, layout } = job;
   if (node.layer !== 'silver' || (node.key.length === 0 && !isDistinct(node))) return undefined;
   const text = dialect.jsonList(textsOf(dialect, layout.columns));
@@ -64,12 +66,19 @@ export async function settleRepeats(job: Job, table: string): Promise<Batch[] | 
     best: sql`ORDER BY ${join(best.map((name) => sql`${ident(name)} DESC NULLS LAST`))}, _copy`,
     mayConflict: node.key.length > 0 ? sql`true` : sql`false`,
   });
+  let repeated = sql`SELECT ${columnList(names)} FROM ${rows} _all GROUP BY ${columnList(names)} HAVING count(*) > 1`;
+  // Unless the engine knows how few they are, it sends every row across the cluster to meet them.
+  if (size > MANY_ROWS) {
+    const found = await cluster.createTable(node.id, repeated);
+    if (found.rows === 0) return undefined;
+    repeated = sql`SELECT * FROM ${relation(found.table)}`;
+  }
   const repeats = await cluster.createTable(
     node.id,
     sql`SELECT *, ${outcome} AS _change FROM (
-      SELECT _row.*, row_number() OVER () AS _copy FROM ${rows} _row
-      JOIN (SELECT ${columnList(names)} FROM ${rows} _all GROUP BY ${columnList(names)} HAVING count(*) > 1) _repeated
-        ON ${matching('_row', names, '_repeated')}) _rows`,
+      SELECT *, ${text} AS _text, row_number() OVER () AS _copy FROM (
+        SELECT ${columnList([...storedColumns(layout), '_from', '_to'], sql`_row`)} FROM ${rows} _row
+        JOIN (${repeated}) _repeated ON ${matching('_row', names, '_repeated')}) _joined) _rows`,
   );
   if (repeats.rows === 0) return undefined;
 

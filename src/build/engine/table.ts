@@ -74,7 +74,7 @@ export async function buildTableOnEngine(context: BuildContext, cluster: Cluster
   const [staging, marking] = [stageRows(job, rows, rules, inputs), survey?.marks()];
   await allFinished<unknown>([staging, ...listOf(marking)]);
   const { table, rows: total } = await staging;
-  const repeats = (await settleRepeats(job, table)) ?? [];
+  const repeats = (await settleRepeats(job, table, total)) ?? [];
   await flagAgainstOwnRows(job, table, rules);
   const spanning = window ? sql`true` : sql`false`;
   const staged = { ...(await countRows(job, sql`SELECT * FROM ${relation(table)}`, { spanning })), table, rules };

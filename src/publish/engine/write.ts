@@ -52,7 +52,8 @@ async function writeChanges({ before, after }: Release, { job, table: name, chan
   const wasClosed = sql`_to > ${published} AND _to < ${FOREVER}`;
   const [strays] = await selectRow<[number]>(
     connection,
-    sql`SELECT count(*) FROM ${table} WHERE _from > ${published} OR ${wasClosed}`,
+    // With an OR, the engine could skip no file.
+    sql`SELECT (SELECT count(*) FROM ${table} WHERE _from > ${published}) + (SELECT count(*) FROM ${table} WHERE ${wasClosed})`,
   );
   const columns = columnList(storedColumns(layout));
   // Each statement reads the changes, so it fails once a worker that took the run over has dropped those.
