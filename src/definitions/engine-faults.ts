@@ -1,7 +1,9 @@
 import type { Fault } from '../platform/errors.ts';
 import { positionOf } from '../sql/analyze.ts';
+import { looseForm } from '../sql/naming.ts';
+import { headersOf } from './declarations.ts';
 import type { Definitions } from './definitions.ts';
-import { type GraphNode, isView, neighboursOf, type TableNode } from './nodes.ts';
+import { type GraphNode, isView, type ModelNode, neighboursOf, type TableNode } from './nodes.ts';
 
 /** What a node cannot have, because it is on an engine or reads a table that is. */
 export function engineFaults(
@@ -33,10 +35,23 @@ export function engineFaults(
     refuse('.history', 'Only Postgres keeps histories. Give one to a model there that reads this table.');
   if (node.layer === 'silver') return [...faults, ...tableFaults(node)];
   for (const mention of node.query.relations.filter(({ parts }) => parts.length > 2)) {
-    const message = engine.whyBarred(mention.parts);
+    const message = engine.whyBarred(mention.parts) ?? whyDropped(node, mention.parts, nodes);
     if (message) faults.push({ path: `${path}.sql`, message, ...positionOf(node.query, mention) });
   }
   return faults;
+}
+
+/** A source's table still has the columns that are dropped from it. */
+function whyDropped({ query }: ModelNode, table: string[], nodes: Map<string, GraphNode>): string | undefined {
+  const names = new Set(query.columns.map(({ parts: [name] }) => (name === '*' ? name : looseForm(name!))));
+  for (const node of nodes.values()) {
+    if (node.layer !== 'silver' || node.stream.origin?.table.join('.') !== table.join('.')) continue;
+    const header = Object.values(headersOf(node, true))
+      .flat()
+      .find((one) => names.has('*') || names.has(looseForm(one)));
+    if (header) return `It could publish ${header}, which ${node.id} drops. Select the other columns by name.`;
+  }
+  return undefined;
 }
 
 function tableFaults({ path, spec, key, stream }: TableNode): Fault[] {

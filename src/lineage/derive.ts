@@ -56,12 +56,12 @@ function deriveNode(node: string, shapes: Map<string, Shape>, functions: Functio
 }
 
 /** Only a table's columns are traced. A model's SQL is in another dialect, so only the tables that it reads are known. */
-function deriveOnEngine({ columns }: Shape, { reads, fields = {}, computed = [] }: EngineDerivation): NodeLineage {
+function deriveOnEngine({ columns }: Shape, { reads, columns: readings = [] }: EngineDerivation): NodeLineage {
   const tables = Object.keys(reads);
   const originsOfColumn = (name: string): Origin[] => {
-    const column = fields[name];
-    if (column === undefined || computed.includes(name)) return unresolved(ON_ENGINE);
-    return column === null ? [] : [{ role: 'identity', table: tables[0]!, column }];
+    const reading = readings.find((one) => one.name === name);
+    if (!reading || reading.using) return unresolved(ON_ENGINE);
+    return reading.field ? [{ role: 'identity', table: tables[0]!, column: reading.field.name }] : [];
   };
   return {
     fields: columns.map(({ name }) => ({ name, origins: name === FLAGS ? [] : originsOfColumn(name) })),

@@ -4,7 +4,7 @@ import { coveredBy } from '../build/silver/columns.ts';
 import { usingOf } from '../build/silver/select.ts';
 import { headersOf } from '../definitions/declarations.ts';
 import type { Drop } from '../definitions/nodes.ts';
-import type { Shape } from '../plan/published.ts';
+import type { EngineDerivation, Reading, Shape } from '../plan/published.ts';
 import { groupBy } from '../platform/collections.ts';
 import { type Queryable, select } from '../postgres/connection.ts';
 import { sqlName } from '../sql/naming.ts';
@@ -26,6 +26,7 @@ export interface Dropped {
 /** What the definitions alone say of the columns that a table drops from one stream. */
 interface Declared extends Omit<Dropped, 'exposures'> {
   table: string;
+  node: Drop['node'];
   /** As `source.stream`. */
   from: string;
   names: Set<string>;
@@ -105,6 +106,7 @@ function taintedColumns(
 
 /** A column that is still declared to be computed from a dropped field, such as a hash, is meant to be visible. */
 function taintedInTable({ shape: { derivation }, fields }: Traced, own: Declared): string[] {
+  if (derivation.layer === 'engine') return taintedOnEngine(derivation, own);
   if (derivation.layer !== 'silver') return [];
   const isTainted = ({ name, origins }: Field): boolean => {
     const read = origins.flatMap(({ role, column = '' }) =>
@@ -116,6 +118,15 @@ function taintedInTable({ shape: { derivation }, fields }: Traced, own: Declared
     return read.some((field) => !isAsDeclared || !own.keptFields.has(field));
   };
   return fields.filter(isTainted).map(({ name }) => name);
+}
+
+function taintedOnEngine({ columns = [] }: EngineDerivation, { fields, node }: Declared): string[] {
+  const isTainted = ({ name, field, using }: Reading): boolean => {
+    const spec = node?.spec.columns?.[name];
+    const isAsDeclared = spec && !spec.drop && spec.using === using;
+    return field !== undefined && fields.has(sqlName(field.name)) && !isAsDeclared;
+  };
+  return columns.filter(isTainted).map(({ name }) => name);
 }
 
 /** An untraceable column stays tainted if it was. Such a column, or an unlisted one, also inherits by name. */
@@ -160,6 +171,7 @@ async function readDeclared(on: Queryable, drops: Drop[]): Promise<Declared[]> {
       const kept = new Map(columns.map(({ name }) => [name, usingOf(node!, name)?.inlined()]));
       declared.push({
         table,
+        node,
         from,
         fields,
         kept,

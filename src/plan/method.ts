@@ -29,6 +29,7 @@ const OBSTACLES = {
   quarantinedChange: 'A change to a record is quarantined, which must also remove the published row.',
   changedInQuarantine: 'A record in the quarantine has changed, which takes it out of there.',
   changedByHand: 'Its table on the engine was changed or dropped by hand.',
+  distinct: '`distinct` compares rows across cursors, as no column holds the cursor.',
   lateRows: 'Its source has new rows below every cursor that is remembered.',
   uncoveredKey: 'A withdrawn load had keys that no later load replaces, so older rows may come back.',
 };

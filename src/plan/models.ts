@@ -26,9 +26,9 @@ function viewsReadBy(node: GraphNode, nodes: GraphNode[]): GraphNode[] {
   return [...views];
 }
 
-/** The ids of a node's inputs, and of the inputs of the views among them. */
+/** The ids of a node's inputs, and of the inputs of the views among them. An engine gets a view's rows as a table. */
 export function tablesReadBy(node: GraphNode, nodes: GraphNode[]): string[] {
-  return [node, ...viewsReadBy(node, nodes)].flatMap(({ inputs }) => inputs);
+  return [node, ...(node.engine ? [] : viewsReadBy(node, nodes))].flatMap(({ inputs }) => inputs);
 }
 
 export function isTableModel(node: GraphNode): node is ModelNode {

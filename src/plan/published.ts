@@ -35,15 +35,26 @@ export interface ModelDerivation {
   rules: StoredRule[];
 }
 
+/** How a column of a table on an engine is read from its source. */
+export interface Reading {
+  name: string;
+  /** Missing if the source has no such column. */
+  field: Column | undefined;
+  /** The type that it is read as, before any `using`. */
+  type: string;
+  using?: string | undefined;
+}
+
 export interface EngineDerivation {
   layer: 'engine';
   /** The columns of each table that it reads, as far as they are known. A table's is `source.<source>.<stream>`. */
   reads: Record<string, string[]>;
   /** Of a model. */
   sql?: string;
-  /** Of a table: the field of its source that each column is read from, and the columns that have a `using`. */
-  fields?: Record<string, string | null>;
-  computed?: string[];
+  /** Of a table. */
+  columns?: Reading[];
+  /** Of a table: the field of its source that is the cursor. */
+  cursor?: string | undefined;
   rules: StoredRule[];
 }
 
@@ -64,6 +75,8 @@ export interface EngineState {
   cursorType?: string | undefined;
   snapshot?: string | undefined;
   marks?: CursorMark[] | undefined;
+  /** The source has been seen without any row below this cursor. */
+  floor?: string | undefined;
   /** A rollback has undone a read of its source, at this snapshot if that is known. */
   undone?: { snapshot: string | undefined } | undefined;
 }

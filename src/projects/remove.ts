@@ -71,7 +71,11 @@ async function dropSource(database: Database, source: string, actor: string): Pr
 
 /** For a table on an engine, which has no stream in bronze. */
 function isReadFrom({ shape: { derivation } }: Publication, source: string): boolean {
-  return 'fields' in derivation && Object.keys(derivation.reads)[0]!.startsWith(`source.${source}.`);
+  return (
+    derivation.layer === 'engine' &&
+    !derivation.sql &&
+    Object.keys(derivation.reads)[0]!.startsWith(`source.${source}.`)
+  );
 }
 
 function inUse(what: string, users: string[]): CupelError {

@@ -31,6 +31,10 @@ describe('SQL for Trino', () => {
       'SELECT 1 FROM silver.a a JOIN silver.b b ON a.limit = b.offset, LATERAL (SELECT 1 FROM gold.c), orders',
       'silver.a silver.b gold.c orders',
     ],
+    [
+      'SELECT 1.5FROM silver.a JOIN silver.b ON n < limit JOIN hive.raw.c offset, silver.d WINDOW v AS (), w AS ()',
+      'silver.a silver.b hive.raw.c silver.d',
+    ],
     ['SELECT * FROM (VALUES a, b) v, TABLE(sequence(1, 3))', ''],
   ])('finds the tables in %s', (text, tables) => {
     expect(
@@ -43,8 +47,13 @@ describe('SQL for Trino', () => {
   it.each([
     [
       'SELECT silver.a.n, a.m FROM silver.a JOIN silver.b AS c USING (n) LIMIT 1',
-      'SELECT a.n, a.m FROM (silver.a!) "a" JOIN (silver.b!) AS c USING (n) LIMIT 1',
+      'SELECT "a".n, a.m FROM (silver.a!) "a" JOIN (silver.b!) AS c USING (n) LIMIT 1',
     ],
+    [
+      'SELECT silver.a.* FROM silver.a WHERE EXISTS (SELECT 1 FROM gold.a WHERE gold.a.n = silver.a.n)',
+      'SELECT "silver.a".* FROM (silver.a!) "silver.a" WHERE EXISTS (SELECT 1 FROM (gold.a!) "gold.a" WHERE "gold.a".n = "silver.a".n)',
+    ],
+    ['SELECT 1 FROM silver.a window, silver.b LIMIT 1', 'SELECT 1 FROM (silver.a!) window, (silver.b!) "b" LIMIT 1'],
     [
       'WITH a AS (TABLE gold.a) SELECT * FROM a, silver.a "left"',
       'WITH a AS ((gold.a!)) SELECT * FROM a, (silver.a!) "left"',
@@ -91,6 +100,10 @@ it('refuses what an engine cannot do, with the way to get it', async () => {
     [model('materialize: view'), 'is a table'],
     [model('key: n, history: true'), 'Give one to a model there'],
     [`${web()}models: { v: { materialize: view, sql: SELECT * FROM silver.t } }`, 'Use materialize: table'],
+    [
+      `${web('', 'columns: { ssn: { drop: true } }')}models: { m: { engine: lake, sql: SELECT * FROM iceberg.raw.t } }`,
+      'which silver.t drops',
+    ],
     [web('mode: append'), 'Give the stream a cursor'],
     [web('mode: merge'), 'needs a key'],
     [web('', 'columns: { at: { format: DD/MM/YYYY } }'), 'with `using`'],

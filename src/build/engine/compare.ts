@@ -3,7 +3,7 @@
 import { columnList, EMPTY, ident, join, matching, relation, type Sql, sql } from '../../sql/sql.ts';
 import type { ChangeCounts } from '../changes/change-set.ts';
 import type { Job } from './job.ts';
-import { cellsOf, rowText, storedColumns } from './layout.ts';
+import { cellsOf, isRestated, rowText, storedColumns } from './layout.ts';
 import { type Batch, countRows, rowsOf } from './tally.ts';
 
 /**
@@ -122,12 +122,17 @@ function byCopies({ dialect, layout }: Job, { before, after, adding }: Sides, am
   const columns = columnList(storedColumns(layout));
   const side = (rows: Sql, isNew: boolean, only: Sql): Sql =>
     sql`SELECT ${columns}, ${rowText(dialect, layout)} AS _text, ${isNew} AS _is_new FROM (${rows}) _rows WHERE ${among} AND ${only}`;
-  const losses = adding ? EMPTY : sql`WHEN _olds > _news AND _is_new THEN 'again' WHEN _copy > _news THEN 'delete'`;
+  const isKeyed = layout.key.length > 0;
+  const losses =
+    adding && !isKeyed ? EMPTY : sql`WHEN _olds > _news AND _is_new THEN 'again' WHEN _copy > _news THEN 'delete'`;
+  const mayRepeat = adding
+    ? join([adding.window, ...(isKeyed ? [isRestated(layout, '_rows', after)] : [])], ' AND ')
+    : sql`true`;
   return sql`SELECT ${columns}, CAST(NULL AS varchar) AS _old_flags, _text, _change FROM (
     SELECT *, CAST(CASE WHEN _is_new AND _copy > _olds THEN 'insert' ${losses} END AS varchar) AS _change FROM (
       SELECT *, row_number() OVER (PARTITION BY _text, _is_new) AS _copy,
         count(CASE WHEN _is_new THEN 1 END) OVER (PARTITION BY _text) AS _news,
         count(CASE WHEN NOT _is_new THEN 1 END) OVER (PARTITION BY _text) AS _olds
-      FROM (${side(after, true, sql`true`)} UNION ALL ${side(before, false, adding?.window ?? sql`true`)}) _both
+      FROM (${side(after, true, sql`true`)} UNION ALL ${side(before, false, mayRepeat)}) _both
     ) _numbered) _judged WHERE _change IS NOT NULL`;
 }

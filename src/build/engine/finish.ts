@@ -44,7 +44,7 @@ export async function nextVersion(
   const whole = { table, rows: after, total: rowsOf(batches) - counts.quarantined, counts, changes: undefined };
   if (!intact || !fitsPublished(job, intact)) return whole;
   const before = publishedRows(intact);
-  const hasQuarantine = counts.quarantined > 0 || (!adding && intact.counts!.quarantined > 0);
+  const hasQuarantine = counts.quarantined > 0 || intact.counts!.quarantined > 0;
   const changes = await compareOnEngine(job, { before, after, hasQuarantine, adding: adding && { ...adding, range } });
   const kept = { table: intact.shape.engine!.table, changes };
   if (!adding) return { ...whole, ...kept };

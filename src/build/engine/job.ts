@@ -26,11 +26,20 @@ export async function ifIntact(
   published: Publication | undefined,
 ): Promise<Publication | undefined> {
   if (!published) return undefined;
-  const [rows] = await selectRow<[number]>(
-    connection,
-    sql`SELECT count(*) FROM (${publishedRows(published)}) _rows`,
-  ).catch((error: unknown) => (codeOf(error) === 'not_found' ? [] : Promise.reject(error)));
+  const rows = await countPublished(connection, published);
   return rows === published.rows! + published.counts!.quarantined ? published : undefined;
+}
+
+/** The publication, unless its table has been dropped. */
+export async function ifStored(connection: Connection, published: Publication): Promise<Publication | undefined> {
+  return (await countPublished(connection, published)) === undefined ? undefined : published;
+}
+
+function countPublished(connection: Connection, published: Publication): Promise<number | undefined> {
+  return selectRow<[number]>(connection, sql`SELECT count(*) FROM (${publishedRows(published)}) _rows`).then(
+    ([rows]) => rows,
+    (error: unknown) => (codeOf(error) === 'not_found' ? undefined : Promise.reject(error)),
+  );
 }
 
 /** Whether the job's rows can go into the table that is published. */

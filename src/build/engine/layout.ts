@@ -6,13 +6,15 @@
 import { QUARANTINE_SCHEMA } from '../../definitions/engine.ts';
 import { dataColumns, FLAGS } from '../../definitions/service-columns.ts';
 import type { Dialect } from '../../engines/engine.ts';
-import type { Publication, Shape } from '../../plan/published.ts';
+import type { EngineDerivation, Publication, Shape } from '../../plan/published.ts';
 import type { Column } from '../../sql/column.ts';
-import { columnList, EMPTY, ident, join, raw, relation, type Sql, sql } from '../../sql/sql.ts';
+import { columnList, EMPTY, ident, join, matching, raw, relation, type Sql, sql } from '../../sql/sql.ts';
 
 export const CURSOR = '_cursor';
 /** The `_to` of a row that nothing has replaced. */
 export const FOREVER: Sql = raw('9223372036854775807');
+/** The `_from` of a row that a build took from the published table, as its source no longer has it. */
+export const KEPT: Sql = raw('CAST(0 AS bigint)');
 
 export interface Layout {
   /** The user's own. */
@@ -36,6 +38,10 @@ export interface Remote {
 export function layoutOf({ columns, key, engine }: Shape): Layout {
   const names = dataColumns(columns);
   return { columns: columns.filter(({ name }) => names.includes(name)), key, cursorType: engine?.cursorType };
+}
+
+export function derivationOf({ shape }: Publication): EngineDerivation {
+  return shape.derivation as EngineDerivation;
 }
 
 /** Whether rows of both fit one table. */
@@ -98,6 +104,21 @@ export function textsOf(dialect: Dialect, columns: Column[], alias?: Sql): Sql[]
 /** Equal for two stored rows exactly when they are. */
 export function rowText(dialect: Dialect, layout: Layout): Sql {
   return dialect.jsonList([...textsOf(dialect, cellsOf(layout)), sql`_flags`, sql`CAST(_quarantined AS varchar)`]);
+}
+
+/**
+ * A condition on a quarantined row of a table with a key: `rows` stand for it, as they have its key under its cursor.
+ * So unless they have the very row, it was mended in the source.
+ */
+export function isRestated({ key, cursorType }: Layout, alias: string, rows: Sql): Sql {
+  const cursor = cursorType ? [CURSOR] : [];
+  const isIn = (names: string[]): Sql =>
+    sql`EXISTS (SELECT 1 FROM (${rows}) _other ${names.length > 0 ? sql`WHERE ${matching(alias, names, '_other')}` : EMPTY})`;
+  const hasNoKey = join(
+    key.map((name) => sql`${ident(alias)}.${ident(name)} IS NULL`),
+    ' OR ',
+  );
+  return sql`(${isIn([...key, ...cursor])} OR ((${hasNoKey}) AND ${isIn(cursor)}))`;
 }
 
 export function catalogOf(table: string): string {

@@ -7,7 +7,7 @@ import type { Input } from '../candidate.ts';
 import { breaksReference, isRepeated } from '../quality/flags.ts';
 import { outcomeOfRepeat } from '../silver/deduplicate.ts';
 import type { Job } from './job.ts';
-import { cellsOf, CURSOR, FOREVER, hasAnyFlag, storedColumns, textsOf } from './layout.ts';
+import { cellsOf, CURSOR, FOREVER, hasAnyFlag, KEPT, storedColumns, textsOf } from './layout.ts';
 import { type Batch, countRows } from './tally.ts';
 
 const MANY_ROWS = 200_000;
@@ -18,7 +18,17 @@ export function rulesOnEngine({ node, dialect, layout }: Job): Rule[] {
     typeof value === 'number'
       ? literal(value)
       : dialect.fromText(sql`${value}`, layout.columns.find(({ name }) => name === column)!.type);
-  return rulesOf(node.spec, node.layer, typed).filter((rule) => !isForeignKey(rule));
+  // No row could be matched by a key that does not equal itself: NaN, or a list that holds a NULL.
+  const unequal = layout.columns
+    .filter(({ name, type }) => node.key.includes(name) && /^(real|double|array|map|row)/.test(type))
+    .map(({ name }) => sql`NOT coalesce(${ident(name)} = ${ident(name)}, false)`);
+  return rulesOf(node.spec, node.layer, typed)
+    .filter((rule) => !isForeignKey(rule))
+    .map((rule) =>
+      rule.test === 'row' && rule.name === 'missing_key'
+        ? { ...rule, when: join([rule.when, ...unequal], ' OR ') }
+        : rule,
+    );
 }
 
 /** Stores the rows of a query, which has the layout's cells and `_from`, with the flags that each row earns alone. */
@@ -48,7 +58,7 @@ export function stageRows(
 
 /**
  * Leaves one row for each key, and returns the others that are not quarantined, with their outcome as their `change`.
- * Rows with one cursor count as one load, so that the result does not depend on when the runs were.
+ * That is `replaced` for a kept row, which was not read. Rows with one cursor count as one load, so that the result does not depend on when the runs were.
  */
 export async function settleRepeats(job: Job, table: string, size: number): Promise<Batch[] | undefined> {
   const { cluster, connection, dialect, node, layout } = job;
@@ -95,7 +105,9 @@ export async function settleRepeats(job: Job, table: string, size: number): Prom
       FROM ${settled} WHERE _change IN ('winner', 'conflict')`,
   );
   const losers = sql`SELECT * FROM ${settled} WHERE _change IN ('duplicate', 'superseded')`;
-  const { batches } = await countRows(job, losers, { change: sql`_change` });
+  const { batches } = await countRows(job, losers, {
+    change: sql`CASE _from WHEN ${KEPT} THEN 'replaced' ELSE _change END`,
+  });
   return node.key.length > 0 ? batches : batches.map((batch) => ({ ...batch, flags: [], isQuarantined: false }));
 }
 

@@ -1,11 +1,11 @@
 import type { Check } from '../../catalog/audit.ts';
-import type { TableNode } from '../../definitions/nodes.ts';
+import { isDistinct, type TableNode } from '../../definitions/nodes.ts';
 import type { Rule } from '../../definitions/rules.ts';
 import { isPaused } from '../../plan/engines.ts';
 import { confirmMethod, type Obstacle } from '../../plan/method.ts';
-import type { Publication } from '../../plan/published.ts';
+import type { Publication, Reading } from '../../plan/published.ts';
 import { allFinished, listOf } from '../../platform/collections.ts';
-import { qualified, relation, sql } from '../../sql/sql.ts';
+import { relation, sql } from '../../sql/sql.ts';
 import { type Build, type BuildContext, requireColumns } from '../candidate.ts';
 import { samplesOf } from '../quality/findings.ts';
 import { failGate, rejectedGate, shrinkGates } from '../quality/gates.ts';
@@ -16,9 +16,10 @@ import type { Cluster } from './cluster.ts';
 import { planColumns } from './columns.ts';
 import { surveyCursor } from './cursor.ts';
 import { type Arrival, judgeOnEngine, type Next, nextVersion, resultOf } from './finish.ts';
-import { fitsPublished, ifIntact, type Job, jobOf } from './job.ts';
-import { CURSOR } from './layout.ts';
-import { readSource, withKeptRows } from './source-rows.ts';
+import { fitsPublished, ifIntact, ifStored, type Job, jobOf } from './job.ts';
+import { keptRows } from './kept-rows.ts';
+import { CURSOR, derivationOf } from './layout.ts';
+import { openSource, readSource } from './source-rows.ts';
 import { flagAgainstOwnRows, rulesOnEngine, settleRepeats, stageRows } from './stage.ts';
 import { type Batch, countRows, countsOf, rowsOf } from './tally.ts';
 
@@ -28,11 +29,8 @@ export async function buildTableOnEngine(context: BuildContext, cluster: Cluster
   const { dialect } = cluster;
   const origin = node.stream.origin!.table;
   const connection = await cluster.connect(node.id);
-  // Every statement reads this one snapshot, whatever is written to the source meanwhile.
-  const snapshot = await connection.snapshotOf(origin);
-  const source = snapshot ? dialect.atSnapshot(origin, snapshot) : qualified(origin);
-  const fields = await connection.columnsOf(sql`SELECT * FROM ${source}`);
-  const { columns, checks, drift } = planColumns(dialect, node, fields, published, force);
+  const { table: source, snapshot, fields } = await openSource(connection, dialect, origin);
+  const { columns, checks, drift, absentDrops } = planColumns(dialect, node, fields, published, force);
   if (isPaused(node, published, snapshot)) {
     const cause = `${node.id} was rolled back, and ${origin.join('.')} may still hold what that undid.`;
     checks.push(failGate(force, { name: 'paused', loads: [], cause, fix: 'Mend it first.' }));
@@ -46,35 +44,39 @@ export async function buildTableOnEngine(context: BuildContext, cluster: Cluster
     columns.map((column) => ({ ...column, type: column.type === text ? 'text' : undefined })),
   );
 
-  const read = await readSource(connection, dialect, node, { table: source, fields, columns }, version);
+  const from = { table: source, fields, columns };
+  const read = await readSource(connection, dialect, node, from, version);
   const { layout, castRules } = read;
   const job = await jobOf(cluster, node, layout);
   const rules = [...castRules, ...rulesOnEngine(job), ...(node.key.length > 0 ? [duplicateKeyRule(node)] : [])];
-  const marks =
-    published?.definition === node.definition && published.shape.engine!.cursorType === layout.cursorType
-      ? published.shape.engine!.marks
-      : [];
+  const earlier = published && derivationOf(published);
+  const hasSameCursor = earlier?.cursor === read.cursor && published?.shape.engine!.cursorType === layout.cursorType;
+  const seen = hasSameCursor && !context.fullRefresh ? published?.shape.engine : undefined;
   const { cursorType: type } = layout;
-  const surveying = type ? surveyCursor(connection, dialect, { cursors: read.rows, type }, marks ?? []) : undefined;
+  const surveying = type ? surveyCursor(connection, dialect, { cursors: read.rows, type }, seen ?? {}) : undefined;
   const checking = ifIntact(connection, published);
   await allFinished<unknown>([checking, ...listOf(surveying)]);
   const [survey, intact] = [await surveying, await checking];
   const step =
     planned.method === 'incremental'
-      ? confirmMethod(planned, obstacleOf(context, job, intact, survey?.start !== undefined))
+      ? confirmMethod(planned, obstacleOf(context, job, columns, intact, survey?.start !== undefined))
       : planned;
   const window = step.method === 'incremental' ? sql`_cursor >= ${survey!.start}` : undefined;
   const keepsRows = node.stream.mode !== 'replace' && !context.fullRefresh;
+  // A table that was changed by hand still has rows that are nowhere else.
+  const keeping = !window && keepsRows && published && (intact ?? (await ifStored(connection, published)));
   const rows = window
     ? sql`SELECT * FROM (${read.rows}) _rows WHERE ${window}`
-    : keepsRows && intact
-      ? withKeptRows(job, read, intact)
+    : keeping
+      ? sql`${read.rows} UNION ALL ${keptRows(dialect, node, from, read, keeping)}`
       : read.rows;
 
   const [staging, marking] = [stageRows(job, rows, rules, inputs), survey?.marks()];
   await allFinished<unknown>([staging, ...listOf(marking)]);
-  const { table, rows: total } = await staging;
-  const repeats = (await settleRepeats(job, table, total)) ?? [];
+  const { table, rows: stored } = await staging;
+  const losers = (await settleRepeats(job, table, stored)) ?? [];
+  const repeats = losers.filter(({ change }) => change !== 'replaced');
+  const total = stored - rowsOf(losers) + rowsOf(repeats);
   await flagAgainstOwnRows(job, table, rules);
   const spanning = window ? sql`true` : sql`false`;
   const staged = { ...(await countRows(job, sql`SELECT * FROM ${relation(table)}`, { spanning })), table, rules };
@@ -107,11 +109,13 @@ export async function buildTableOnEngine(context: BuildContext, cluster: Cluster
   const superseded = rowsOf(lost) - duplicates;
   const derivation = {
     reads: { [`source.${node.stream.source}.${node.stream.name}`]: fields.map(({ name }) => name) },
-    fields: Object.fromEntries(columns.map(({ name, field }) => [name, field?.name ?? null])),
-    computed: columns.filter(({ spec }) => spec?.using).map(({ name }) => name),
+    columns: columns.map(({ spec: _spec, ...reading }) => reading),
+    cursor: read.cursor,
   };
+  const result = resultOf(job, next, derivation, { snapshot, marks: await marking, floor: survey?.floor });
   return {
-    ...resultOf(job, next, derivation, { snapshot, marks: await marking }),
+    ...result,
+    shape: { ...result.shape, absentDrops },
     step,
     rows: {
       read: total,
@@ -129,11 +133,17 @@ export async function buildTableOnEngine(context: BuildContext, cluster: Cluster
 function obstacleOf(
   { inputs }: BuildContext,
   job: Job,
+  columns: Reading[],
   intact: Publication | undefined,
   hasStart: boolean,
 ): Obstacle | undefined {
   if (!intact) return 'changedByHand';
   if (!fitsPublished(job, intact)) return 'newColumns';
+  if (derivationOf(intact).columns!.some(({ field }, index) => field?.name !== columns[index]!.field?.name))
+    return 'newColumns';
+  const isCursor = ({ field, type, using }: Reading): boolean =>
+    field?.name === derivationOf(intact).cursor && type === job.layout.cursorType && !using;
+  if (job.node.layer === 'silver' && isDistinct(job.node) && !columns.some(isCursor)) return 'distinct';
   if (!hasStart) return 'lateRows';
   const affected = job.node.rules.find((rule) => {
     const keys = rule.test === 'reference' ? inputs.get(rule.parent)?.remote!.keys : undefined;

@@ -1,14 +1,15 @@
 // Keeps the values of a column with `drop: true` from being published under another name.
-import type { Check } from '../../catalog/audit.ts';
+import type { Check, Force } from '../../catalog/audit.ts';
 import { columnNamespace } from '../../catalog/streams.ts';
 import { headersOf } from '../../definitions/declarations.ts';
+import type { TableNode } from '../../definitions/nodes.ts';
 import type { Load } from '../../plan/loads.ts';
 import type { Pin } from '../../plan/published.ts';
 import { nearest, someOf, suggestion } from '../../platform/wording.ts';
 import { type Queryable, select } from '../../postgres/connection.ts';
 import { sqlName } from '../../sql/naming.ts';
 import { sql } from '../../sql/sql.ts';
-import { failGate } from '../quality/gates.ts';
+import { failGate, type GateFailure } from '../quality/gates.ts';
 import { coveredBy, type Field } from './columns.ts';
 import type { TableContext } from './context.ts';
 
@@ -40,14 +41,11 @@ export async function reviewDrops(
     const lacking = new Set(filled.filter((load) => coveredBy(headers, load.columns).length === 0));
     if (filled.length === 0 ? wasAbsent : lacking.has(filled.at(-1)!)) review.absent.push(name);
     if (lacking.size === 0) continue;
-    const gate = { name: `${name}_drop`, loads: [] };
 
     const isUnmatched = lacking.size === filled.length && !wasAbsent && !pins.has(name);
     if (isUnmatched && coveredBy(headers, await readFields(session, source, stream)).length === 0) {
       const others = undeclared.map((column) => column.name);
-      const hint = suggestion(headers.at(-1)!, others);
-      const cause = `${node.id}: The column ${name} is dropped, but the source has never had it. ${hint}`;
-      review.checks.push(failGate(force, { ...gate, cause, fix: 'Correct its name, or give its header in `from`.' }));
+      review.checks.push(unknownDropGate(force, node, name, others));
       continue;
     }
 
@@ -55,19 +53,43 @@ export async function reviewDrops(
       .filter((column) => !pins.has(column.name) && column.bronzeColumns.length > 0)
       .filter((column) => column.bronzeColumns.every(({ load }) => lacking.has(load)))
       // Once the column's absence has been accepted, only a similar name suggests a rename.
-      .filter((column) => !wasAbsent || [name, ...headers].some((old) => nearest(sqlName(old), [column.name])));
+      .filter((column) => !wasAbsent || isSimilar([name, ...headers], column.name));
     if (newColumns.length === 0) continue;
     const names = newColumns.map((column) => column.name);
-    const likely = nearest(name, names) ?? names[0]!;
     const causes = [...lacking].filter((load) =>
       newColumns.some((one) => one.bronzeColumns.some((own) => own.load === load)),
     );
     const files = causes.map(({ file }) => file);
-    const cause = `${node.id}: The dropped column ${name} is missing from ${someOf(files, 3)}, and may now be called ${someOf(names, 5)}.`;
-    const fix =
-      `If so, declare it as ${name}: { from: [${[...headers, likely].join(', ')}], drop: true }. ` +
-      `If not, declare what is new, as ${likely}: {}.`;
-    review.checks.push(failGate(force, { ...gate, files, loads: causes.map(({ id }) => id), cause, fix }));
+    const where = { place: someOf(files, 3), files, loads: causes.map(({ id }) => id) };
+    review.checks.push(renamedDropGate(force, node, name, names, where));
   }
   return review;
+}
+
+export function isSimilar(headers: string[], column: string): boolean {
+  return headers.some((old) => nearest(sqlName(old), [column]));
+}
+
+/** `others` are the columns that may have been meant. */
+export function unknownDropGate(force: Force, node: TableNode, name: string, others: string[]): Check {
+  const hint = suggestion(headersOf(node, true)[name]!.at(-1)!, others);
+  const cause = `${node.id}: The column ${name} is dropped, but the source has never had it. ${hint}`;
+  const fix = 'Correct its name, or give its header in `from`.';
+  return failGate(force, { name: `${name}_drop`, loads: [], cause, fix });
+}
+
+/** `names` are the columns that came as the dropped one went from `place`. */
+export function renamedDropGate(
+  force: Force,
+  node: TableNode,
+  name: string,
+  names: string[],
+  { place, ...where }: { place: string } & Pick<GateFailure, 'files' | 'loads'>,
+): Check {
+  const likely = nearest(name, names) ?? names[0]!;
+  const cause = `${node.id}: The dropped column ${name} is missing from ${place}, and may now be called ${someOf(names, 5)}.`;
+  const fix =
+    `If so, declare it as ${name}: { from: [${[...headersOf(node, true)[name]!, likely].join(', ')}], drop: true }. ` +
+    `If not, declare what is new, as ${likely}: {}.`;
+  return failGate(force, { ...where, name: `${name}_drop`, cause, fix });
 }

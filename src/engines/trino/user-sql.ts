@@ -19,13 +19,18 @@ interface Table {
   start: number;
   end: number;
   hasAlias: boolean;
+  /** Its alias names its columns by their places, as in `silver.orders o (id, total)`. */
+  renamesColumns: boolean;
   /** It is the whole query, as in `TABLE silver.orders`. */
   isQuery: boolean;
 }
 
-const TOKEN = /(\s+|--[^\r\n]*|\/\*.*?\*\/)|('(?:[^']|'')*'|\d[\w.]*)|"((?:[^"]|"")*)"|([a-z_]\w*)|(\/\*|.)/gis;
-const ENDS_FROM = 'where group having window order offset limit fetch union except intersect select'.split(' ');
+const TOKEN =
+  /(\s+|--[^\r\n]*|\/\*.*?\*\/)|('(?:[^']|'')*'|\d\w*(?:\.[\d_]*)?)|"((?:[^"]|"")*)"|([a-z_]\w*)|(\/\*|.)/gis;
+const ENDS_FROM = 'where group having order union except intersect select'.split(' ');
 const NOT_AN_ALIAS = [...ENDS_FROM, ...'on using join inner left right full cross natural tablesample'.split(' ')];
+/** Each can start a clause, or be a name. */
+const UNRESERVED = ['window', 'offset', 'limit', 'fetch'];
 const STARTS_QUERY = ['select', 'with', 'values', 'table'];
 const CHANGING = /^(now|rand|random|uuid|shuffle|tablesample|localtime(stamp)?|current_(date|time|timestamp))$/;
 
@@ -37,7 +42,8 @@ export function analyzeQuery(given: string): UserSql {
   if (!isQuery || tokens.some(({ word }) => word === ';'))
     throw faultAt(text, 0, 'A model is exactly one SELECT statement.');
   const ctes = tokens.flatMap(({ name }, index) => (name && namesQuery(tokens, index) ? [name] : []));
-  const relations = tablesIn(text, tokens)
+  const tables = tablesIn(text, tokens);
+  const relations = tables
     .filter(({ parts }) => parts.length > 1 || !ctes.includes(parts[0]!))
     .map(({ parts, start }) => mentionOf(text, parts, start));
   const unknown = relations.find(({ parts }) => parts.length === 2 && !isManaged(parts));
@@ -45,7 +51,9 @@ export function analyzeQuery(given: string): UserSql {
     const message = `Name ${unknown.parts.join('.')} with its catalog. Of Cupel’s Postgres, an engine reads only silver and gold.`;
     throw new SqlFault(message, positionOfByte(text, unknown.offset));
   }
-  return { ...factsOf(text, tokens), relations };
+  const facts = factsOf(text, tokens);
+  if (tables.some(({ renamesColumns }) => renamesColumns)) facts.columns.push({ parts: ['*'], offset: 0 });
+  return { ...facts, relations };
 }
 
 export function analyzeExpression(text: string): UserSql {
@@ -66,15 +74,20 @@ export function analyzeExpression(text: string): UserSql {
 export function withInputs(text: string, rowsOf: (id: string) => Sql): Sql {
   const tokens = tokensOf(text);
   const tables = tablesIn(text, tokens).filter(({ parts }) => parts.length === 2 && isManaged(parts));
-  const edits = tables.map(({ parts, start, end, hasAlias, isQuery }) => {
-    const rows = sql`(${rowsOf(parts.join('.'))})`;
-    return { start, end, to: isQuery ? rows : sql`${rows}${hasAlias ? EMPTY : sql` ${ident(parts[1]!)}`}` };
-  });
-  // A column such as silver.orders.total must now go by the alias.
+  // A column such as silver.orders.total must now go by an alias, which no other `orders` in the query may capture.
+  const aliases = new Map<string, string>();
+  const edits: { start: number; end: number; to: Sql }[] = [];
   for (const index of tokens.keys()) {
-    const [schema, name, column] = namesAt(tokens, index);
-    if (column && tables.some(({ parts }) => parts[0] === schema && parts[1] === name))
-      edits.push({ start: tokens[index]!.start, end: tokens[index + 1]!.end, to: EMPTY });
+    const parts = namesAt(tokens, index).slice(0, 2);
+    const id = parts.join('.');
+    if (tokens[index + 3]?.word !== '.' || !tables.some((table) => table.parts.join('.') === id)) continue;
+    aliases.set(id, isShared(tokens, parts) ? id : parts[1]!);
+    edits.push({ start: tokens[index]!.start, end: tokens[index + 2]!.end, to: ident(aliases.get(id)!) });
+  }
+  for (const { parts, start, end, hasAlias, isQuery } of tables) {
+    const id = parts.join('.');
+    const alias = isQuery || hasAlias ? EMPTY : sql` ${ident(aliases.get(id) ?? parts[1]!)}`;
+    edits.push({ start, end, to: sql`(${rowsOf(id)})${alias}` });
   }
   let at = 0;
   const pieces = edits
@@ -85,6 +98,16 @@ export function withInputs(text: string, rowsOf: (id: string) => Sql): Sql {
       return sql`${raw(before)}${to}`;
     });
   return sql`${join(pieces, '')}${raw(text.slice(at))}\n`;
+}
+
+/** Whether a table's name may also stand for another relation: a table in another schema, an alias or a WITH query. */
+function isShared(tokens: Token[], [schema, name]: string[]): boolean {
+  return tokens.some((token, at) => {
+    if (token.name !== name || tokens[at + 1]?.word === '.') return false;
+    const before = tokens[at - 1];
+    if (before?.word === '.') return tokens[at - 2]?.name !== schema;
+    return before?.word === ')' || (before?.name !== undefined && before.word !== 'select');
+  });
 }
 
 /** Refuses what could reach beyond the parentheses that the text is run in. */
@@ -129,13 +152,24 @@ function tablesIn(text: string, tokens: Token[]): Table[] {
     } else if (word === 'join' || word === ',') expectsTable = level.isInFrom;
     else if (isPlace && tokens[index]!.name && next?.word !== '(') {
       const parts = namesAt(tokens, index);
-      const [last, after] = tokens.slice(index + 2 * parts.length - 2);
-      const hasAlias = after?.name !== undefined && !NOT_AN_ALIAS.includes(after.word);
+      const [last, after, ...rest] = tokens.slice(index + 2 * parts.length - 2, index + 2 * parts.length + 2);
+      const hasAlias = after?.name !== undefined && !NOT_AN_ALIAS.includes(after.word) && !startsClause(after, rest[0]);
+      const renamesColumns = hasAlias && rest[after.word === 'as' ? 1 : 0]?.word === '(';
       const isQuery = before?.word === 'table';
-      tables.push({ parts, start: isQuery ? before.start : start, end: last!.end, hasAlias, isQuery });
-    } else if (ENDS_FROM.includes(word) && next?.word !== '.') level.isInFrom = false;
+      tables.push({ parts, start: isQuery ? before.start : start, end: last!.end, hasAlias, renamesColumns, isQuery });
+    } else if (ENDS_FROM.includes(word) || isWindowClause(tokens, index)) level.isInFrom = false;
   }
   return tables;
+}
+
+/** Whether a word after a table starts a clause such as LIMIT, and so is not the table's alias. */
+function startsClause({ word }: Token, next: Token | undefined): boolean {
+  return UNRESERVED.includes(word) && next !== undefined && ![...NOT_AN_ALIAS, ',', '(', ')'].includes(next.word);
+}
+
+/** Of the clauses that start with an unreserved word, only this one can have a comma. */
+function isWindowClause(tokens: Token[], index: number): boolean {
+  return tokens[index]!.word === 'window' && tokens[index + 2]?.word === 'as' && tokens[index + 3]?.word === '(';
 }
 
 /** The parts of the dotted name that starts at a token. */

@@ -4,6 +4,8 @@ import { parseType } from './types.ts';
 
 const INSTANT = 'timestamp(6) with time zone';
 const MOST_DIGITS = 38;
+/** Trino refuses more than 254. */
+const MOST_ITEMS = 250;
 
 /** The types that Iceberg has, each with its name in Postgres. A decimal is the one other. */
 const POSTGRES_TYPES: Record<string, string> = {
@@ -55,6 +57,8 @@ export function postgresType(type: string): string {
 export function exactCast(value: Sql, from: string, to: string): { cast: Sql; isBlank: Sql } {
   const isNull = sql`${value} IS NULL`;
   if (to === 'varchar') return { cast: asText(value, from), isBlank: isNull };
+  const { base, parts } = parseType(to);
+  if (parts.length > 0 && base === parseType(from).base) return { cast: reshaped(value, from, to, 0), isBlank: isNull };
   if (from !== 'varchar') {
     const cast = sql`try_cast(${value} AS ${raw(to)})`;
     return { cast: sql`IF(try_cast(${cast} AS ${raw(from)}) = ${value}, ${cast})`, isBlank: isNull };
@@ -64,7 +68,9 @@ export function exactCast(value: Sql, from: string, to: string): { cast: Sql; is
   // Trino would round these digits, or drop this offset.
   const scale = /^decimal\(\d+,(\d+)\)$/.exec(to)?.[1];
   const zone = to.includes('zone') ? '' : String.raw`|:[\d.]+ ?[A-Za-z+-]`;
-  const lost = scale ? String.raw`\.\d{${scale},}[1-9]|[eE]` : to.startsWith('time') && String.raw`\.\d{6,}[1-9]${zone}`;
+  const lost = scale
+    ? String.raw`\.\d{${scale},}[1-9]|[eE]`
+    : to.startsWith('time') && String.raw`\.\d{6,}[1-9]${zone}`;
   return {
     cast: lost ? sql`IF(NOT regexp_like(${text}, ${lost}), ${cast})` : cast,
     isBlank: sql`coalesce(${text}, '') = ''`,
@@ -89,7 +95,7 @@ export function fromText(text: Sql, type: string): Sql {
 }
 
 export function jsonList(texts: Sql[]): Sql {
-  return sql`json_format(CAST(ARRAY[${join(texts)}] AS json))`;
+  return sql`json_format(CAST(${arrayOf(texts)} AS json))`;
 }
 
 export function wordList(text: Sql): Sql {
@@ -102,6 +108,30 @@ export function withValue(cell: Sql, expression: Sql): Sql {
 
 export function fail(message: string): Sql {
   return sql`fail(${message})`;
+}
+
+function arrayOf(items: Sql[]): Sql {
+  const first = sql`ARRAY[${join(items.slice(0, MOST_ITEMS))}]`;
+  return items.length > MOST_ITEMS ? sql`${first} || ${arrayOf(items.slice(MOST_ITEMS))}` : first;
+}
+
+/** A source's rows may gain, lose or rename fields, while Trino casts only between rows with as many. */
+function reshaped(value: Sql, from: string, to: string, depth: number): Sql {
+  const [old, own] = [parseType(from), parseType(to)];
+  if (from === to) return value;
+  if (own.parts.length === 0 || own.base !== old.base) return exactCast(value, from, to).cast;
+  const [key, item] = [raw(`_key${depth}`), raw(`_item${depth}`)];
+  const inner = (cell: Sql, index: number, at = index): Sql =>
+    reshaped(cell, old.parts[at]!, own.parts[index]!, depth + 1);
+  if (own.base === 'array') return sql`transform(${value}, ${item} -> ${inner(item, 0)})`;
+  if (own.base === 'map')
+    return sql`CAST(transform_values(${value}, (${key}, ${item}) -> ${inner(item, 1)}) AS ${raw(to)})`;
+  const fields = own.names.map((name, index) => {
+    const isRenamed = old.names.length === own.names.length && !own.names.includes(old.names[index]);
+    const at = old.names.includes(name) ? old.names.indexOf(name) : isRenamed ? index : undefined;
+    return at === undefined ? sql`NULL` : inner(sql`${value}[${at + 1}]`, index, at);
+  });
+  return sql`IF(${value} IS NOT NULL, CAST(ROW(${join(fields)}) AS ${raw(to)}))`;
 }
 
 /** Trino does not read the T of an ISO timestamp. */
@@ -122,6 +152,6 @@ function asJson(value: Sql, type: string, depth: number): Sql {
   if (base !== 'row')
     return sql`CAST(${/^(boolean|double)/.test(type) || IS_NUMBER.test(type) ? value : asText(value, type)} AS json)`;
   const fields = parts.map((_part, index) => inner(sql`${value}[${index + 1}]`, index));
-  const labels = join(names.map((name) => sql`${name}`));
-  return sql`IF(${value} IS NOT NULL, CAST(map(ARRAY[${labels}], ARRAY[${join(fields)}]) AS json))`;
+  const labels = names.map((name) => sql`${name}`);
+  return sql`IF(${value} IS NOT NULL, CAST(map(${arrayOf(labels)}, ${arrayOf(fields)}) AS json))`;
 }

@@ -16,12 +16,15 @@ export async function undoOnEngine(
 ): Promise<EngineResult> {
   const { name, table } = current.shape.engine!;
   const job = await jobOf(clusters.get(name), node, layoutOf(current.shape));
-  const changes = await compareOnEngine(job, {
-    before: sql`${publishedRows(current)} AND _from > ${BigInt(earlier.version)}`,
+  const isNewer = sql`_from > ${BigInt(earlier.version)}`;
+  const found = await compareOnEngine(job, {
+    before: sql`${publishedRows(current)} AND ${isNewer}`,
     after: sql`${publishedRows(earlier)} AND _to <= ${BigInt(current.version)}`,
     hasQuarantine: true,
   });
-  return { job, table, changes, readable: publishedRemote(earlier) };
+  // Older copies of a repeated row were not compared, so they must stay.
+  const closings = found.closings.map((goes) => (alias: string) => sql`${isNewer} AND ${goes(alias)}`);
+  return { job, table, changes: { ...found, closings }, readable: publishedRemote(earlier) };
 }
 
 /** The earlier shape. If the run had read new rows from a source on an engine, it remembers not to read them again. */
