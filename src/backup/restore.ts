@@ -2,6 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { confinedRolesOf, ensureConfinement } from '../build/confinement/role.ts';
 import { recordChange } from '../catalog/audit.ts';
+import { doubtEngines } from '../catalog/publications.ts';
 import type { Config } from '../platform/config.ts';
 import { CupelError } from '../platform/errors.ts';
 import { type DatabaseServer, selectOne, type Session, withConnection, write } from '../postgres/connection.ts';
@@ -24,6 +25,7 @@ export async function restore(server: DatabaseServer, config: Config, file: stri
   const notes = await withAdministrator(server, async (owner, administrator) => {
     // A destination may have been sent later versions than the dump knows of.
     await write(owner, sql`UPDATE cupel.deliveries SET version = NULL`);
+    await doubtEngines(owner);
     await recordChange(owner, { actor, action: 'restore', kind: 'database', name: path.basename(file) });
     return restoreAccess(owner, administrator, dump);
   });

@@ -39,3 +39,11 @@ export async function savePublications(on: Queryable, run_id: string, publicatio
 export function publishLock(node: string): string {
   return `publish:${node}`;
 }
+
+/** After a restore: has the next run build each node on an engine into a new table. */
+export async function doubtEngines(on: Queryable): Promise<void> {
+  await write(
+    on,
+    sql`UPDATE cupel.publications SET fingerprint = '', shape = jsonb_set(shape, '{engine,isRestored}', 'true') WHERE shape ? 'engine'`,
+  );
+}

@@ -9,6 +9,8 @@ export interface EngineKind<Spec extends EngineSpec = EngineSpec> {
   /** Throws for what the schema cannot express, before a definition is stored. */
   validate?(spec: Spec): void;
   dialect: Dialect;
+  /** The cluster's namespace in OpenLineage, unless its address is a secret. */
+  namespaceOf(spec: Spec): string | undefined;
   /** `spec` has its secrets filled in. When `signal` fires, the queries that are running stop on the cluster too. */
   connect(spec: Spec, options: { signal?: AbortSignal | undefined; label?: string }): Connection;
 }

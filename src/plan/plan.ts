@@ -69,6 +69,7 @@ function planStep(node: GraphNode, inputs: Outcome[], group: Group, state: State
 
 function whatChanged(node: GraphNode, published: Publication, versions: string[], state: State): string {
   if (published.definition !== node.definition) return 'Its definition changed.';
+  if (published.shape.engine?.isRestored) return 'Its table on the engine may be ahead of the restored backup.';
   const inputs = node.inputs.filter((id, index) => state.publications.get(id)?.version !== versions[index]);
   if (inputs.length > 0) return `${someOf(inputs)} changed.`;
   const ids = new Set(loadsOf(state, node).map(({ id }) => id));

@@ -77,6 +77,8 @@ export interface EngineState {
   marks?: CursorMark[] | undefined;
   /** The source has been seen without any row below this cursor. */
   floor?: string | undefined;
+  /** This state is from a backup, so its table may have been written or dropped since. */
+  isRestored?: boolean;
   /** A rollback has undone a read of its source, at this snapshot if that is known. */
   undone?: { snapshot: string | undefined } | undefined;
 }

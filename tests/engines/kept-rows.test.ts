@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { doubtEngines } from '../../src/catalog/publications.ts';
 import { stepOf } from '../support/cupel.ts';
 import { cluster, lake, web } from './support.ts';
 
@@ -59,6 +60,20 @@ describe.skipIf(!cluster)('the rows that a table on an engine has gathered', () 
     );
     await succeeds();
     expect(await shown('k, amount, masked, more.a')).toBe('a:1:X:1 b:2:Y:2 c:3:Z:-3 d:4:W:4');
+  });
+
+  it('outlive a restore, in a table of their own, and go by the engine’s name in OpenLineage', async () => {
+    const { succeeds, change, shown, service, client } = await start('mode: merge', 'key: k', '(k) AS VALUES 1, 2');
+    await change('DELETE FROM t WHERE k = 1');
+    await doubtEngines(service.database.pool);
+    const run = await succeeds();
+    expect(stepOf(run, 'silver.t').rows).toMatchObject({ inserted: 2 });
+    expect(await shown('k')).toBe('1 2');
+    const { data } = await client.GET('/v1/runs/{id}/openlineage', { params: { path: { id: run.id } } });
+    expect(data.items.flatMap(({ outputs = [] }) => outputs)[0]).toMatchObject({
+      namespace: cluster.url.replace('http', 'trino'),
+      name: 'iceberg.silver.t',
+    });
   });
 
   it('never show a dropped column that is misspelt or renamed', async () => {

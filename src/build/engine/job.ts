@@ -20,12 +20,12 @@ export async function jobOf(cluster: Cluster, node: GraphNode, layout: Layout): 
   return { cluster, connection: await cluster.connect(node.id), dialect: cluster.dialect, node, layout };
 }
 
-/** The publication, unless its table has been dropped or its rows changed by hand. Then the node is built afresh. */
+/** The publication, unless its table has been dropped or changed, by hand or since a backup. Then the node is built afresh. */
 export async function ifIntact(
   connection: Connection,
   published: Publication | undefined,
 ): Promise<Publication | undefined> {
-  if (!published) return undefined;
+  if (!published || published.shape.engine!.isRestored) return undefined;
   const rows = await countPublished(connection, published);
   return rows === published.rows! + published.counts!.quarantined ? published : undefined;
 }

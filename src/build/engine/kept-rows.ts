@@ -16,7 +16,6 @@ import {
   type Layout,
   layoutOf,
   publishedRows,
-  storedColumns,
   textsOf,
 } from './layout.ts';
 import { castOf, failure, selectReadings, type Source, type SourceRows } from './source-rows.ts';
@@ -108,18 +107,16 @@ function goneCopies(dialect: Dialect, published: Publication, layout: Layout, he
   const { floor, marks = [] } = published.shape.engine!;
   const { cursorType } = layout;
   const valueOf = (cursor: string): Sql => dialect.fromText(sql`${cursor}`, cursorType!);
-  const inDoubt = (some: Sql): Sql => {
-    if (!cursorType || floor === undefined || marks.length === 0) return some;
-    const whole = sql`SELECT _cursor FROM (SELECT _cursor, 1 AS _sign FROM (${rows}) _rows UNION ALL SELECT _cursor, -1 FROM (${held}) _rows) _both
-      WHERE _cursor >= ${valueOf(floor)} AND _cursor < ${valueOf(marks.at(-1)!.value)} GROUP BY 1 HAVING sum(_sign) = 0`;
-    return sql`SELECT * FROM (${some}) _some WHERE NOT EXISTS (SELECT 1 FROM (${whole}) _whole WHERE _whole._cursor = _some._cursor)`;
-  };
-  // Numbering needs the rows in memory, so only those that the source also has are numbered.
-  const matched = sql`SELECT _old.*, _copies FROM (SELECT *, ${text} AS _text FROM (${inDoubt(rows)}) _rows) _old
-    LEFT JOIN (SELECT ${text} AS _text, count(*) AS _copies FROM (${inDoubt(held)}) _rows GROUP BY 1) _held ON _held._text = _old._text`;
-  const names = columnList(storedColumns(layoutOf(published.shape)));
-  return sql`SELECT ${names} FROM (${matched}) _rows WHERE _copies IS NULL UNION ALL SELECT ${names} FROM (
-    SELECT *, row_number() OVER (PARTITION BY _text) AS _copy FROM (${matched}) _rows WHERE _copies IS NOT NULL) _numbered WHERE _copy > _copies`;
+  const signs = sql`SELECT _cursor, 1 AS _sign FROM (${rows}) _rows UNION ALL SELECT _cursor, -1 FROM (${held}) _rows`;
+  const isWhole =
+    cursorType && floor !== undefined && marks.length > 0
+      ? sql`coalesce(_cursor IN (SELECT _cursor FROM (${signs}) _signs
+          WHERE _cursor >= ${valueOf(floor)} AND _cursor < ${valueOf(marks.at(-1)!.value)} GROUP BY 1 HAVING sum(_sign) = 0), false)`
+      : sql`false`;
+  return sql`SELECT _old.* FROM (
+      SELECT *, row_number() OVER (PARTITION BY _text) AS _copy FROM (SELECT *, ${text} AS _text FROM (${rows}) _rows WHERE NOT ${isWhole}) _texts) _old
+    LEFT JOIN (SELECT ${text} AS _text, count(*) AS _copies FROM (${held}) _rows GROUP BY 1) _held ON _held._text = _old._text
+    WHERE _copy > coalesce(_copies, 0)`;
 }
 
 function asStored({ columns }: Layout): Sql {

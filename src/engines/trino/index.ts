@@ -42,6 +42,12 @@ export const trino: EngineKind<TrinoSpec> = {
     withInputs,
     atSnapshot: (table, snapshot) => sql`${qualified(table)} FOR VERSION AS OF ${BigInt(snapshot)}`,
   },
+  namespaceOf({ url }) {
+    const origin = url.includes('${secret:') ? null : URL.parse(url);
+    return origin
+      ? `trino://${origin.hostname}:${origin.port || (origin.protocol === 'https:' ? 443 : 80)}`
+      : undefined;
+  },
   connect,
 };
 

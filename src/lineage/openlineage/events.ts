@@ -69,7 +69,7 @@ export async function eventsOf(database: Database, namespace: string, run: RunFa
   if (isPreview) return [start, end];
 
   const record = await readRunRecord(database, run.id, run.finished_at, run.rollback_of !== null);
-  const naming = namingOf(database.url, namespace);
+  const naming = namingOf(database.url, namespace, record.onEngines);
   const steps = new Map(run.steps.map((step) => [step.node, step]));
   const jobs = [
     ...unique([...steps.keys(), ...record.written.keys()]).flatMap((node) => {
@@ -168,13 +168,17 @@ function timesOf({ started_at, duration_ms }: StepFacts): Pick<JobRun, 'start' |
 }
 
 /** Follows OpenLineage's naming conventions, so that other tools which read these tables use the same names. */
-function namingOf(url: string, namespace: string): Naming {
+function namingOf(url: string, namespace: string, onEngines: RunRecord['onEngines']): Naming {
   const { host, port, database } = new pg.Client(driverUrl(url));
   const server = `postgres://${host.startsWith('/') ? 'localhost' : host}:${port}`;
-  return (id) =>
-    id.startsWith('source.') && id.split('.').length === 3
-      ? { namespace: `cupel://${namespace}`, name: id }
+  const own = `cupel://${namespace}`;
+  return (id) => {
+    const remote = onEngines.get(id);
+    if (remote) return { namespace: remote.namespace ?? own, name: remote.name };
+    return id.startsWith('source.') && id.split('.').length === 3
+      ? { namespace: own, name: id }
       : { namespace: server, name: `${database}.${id}` };
+  };
 }
 
 /** A UUID of version 8, derived from the run and the job, so that an event sent twice is recognised as a repeat. */

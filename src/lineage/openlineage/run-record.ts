@@ -1,7 +1,10 @@
-import { bronzeTable } from '../../definitions/nodes.ts';
+import { catalogOf } from '../../build/engine/layout.ts';
+import { readDefinitions } from '../../catalog/definitions.ts';
+import { bronzeTable, isManaged } from '../../definitions/nodes.ts';
+import { engineKindOf } from '../../engines/registry.ts';
 import type { Shape } from '../../plan/published.ts';
 import { type Queryable, select } from '../../postgres/connection.ts';
-import type { Database } from '../../postgres/database.ts';
+import type { Catalog, Database } from '../../postgres/database.ts';
 import type { Check } from '../../postgres/generated/client.ts';
 import { sql } from '../../sql/sql.ts';
 import { type Dataset, deliveredDatasets, externalDatasets, landedDatasets, publishedDatasets } from '../datasets.ts';
@@ -25,6 +28,8 @@ export interface RunRecord {
   /** The columns of the tables that the run read. */
   known: Map<string, Pick<Dataset, 'columns'>>;
   shapes: Map<string, Shape>;
+  /** By id, the tables on engines and those that their models name in full. */
+  onEngines: Map<string, { namespace: string | undefined; name: string }>;
   checks: Pick<Check, 'table_name' | 'name' | 'status' | 'failing_rows' | 'checked_at'>[];
 }
 
@@ -83,6 +88,7 @@ export async function readRunRecord(
       ...shapes,
     ]),
     shapes,
+    onEngines: await addressesOnEngines(catalog, shapes),
     checks: await catalog.check.findMany({
       select: { table_name: true, name: true, status: true, failing_rows: true, checked_at: true },
       where: { run_id: runId },
@@ -90,6 +96,21 @@ export async function readRunRecord(
       orderBy: [{ table_name: 'asc' }, { name: 'asc' }, { id: 'desc' }],
     }),
   };
+}
+
+async function addressesOnEngines(catalog: Catalog, shapes: Map<string, Shape>): Promise<RunRecord['onEngines']> {
+  const addresses: RunRecord['onEngines'] = new Map();
+  if (![...shapes.values()].some(({ engine }) => engine)) return addresses;
+  const definitions = await readDefinitions(catalog);
+  for (const [id, { engine, derivation }] of shapes) {
+    if (!engine) continue;
+    const spec = definitions.engine.get(engine.name)?.spec;
+    const namespace = spec && engineKindOf(spec).namespaceOf(spec);
+    addresses.set(id, { namespace, name: `${catalogOf(engine.table)}.${id}` });
+    for (const name of 'sql' in derivation ? Object.keys(derivation.reads) : [])
+      if (!isManaged(name.split('.'))) addresses.set(name, { namespace, name });
+  }
+  return addresses;
 }
 
 /** For each node: the publication that the run made, or else the one that was current when the run ended. */
