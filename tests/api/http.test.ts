@@ -96,8 +96,11 @@ describe('the API', () => {
       const reply = await tryExample(address, operation);
       if (reply && !reply.ok) failures.push([operation.operationId, JSON.parse(reply.text).code]);
     }
-    // Snowflake needs the reader's own key.
-    expect(failures).toEqual([['testDestination', 'secret_unavailable']]);
+    // Snowflake and Trino need the reader's own credentials.
+    expect(failures).toEqual([
+      ['testDestination', 'secret_unavailable'],
+      ['testEngine', 'secret_unavailable'],
+    ]);
     expect(await rows('SELECT country, cities FROM gold.example_countries ORDER BY 1')).toEqual([
       ['PT', '1'],
       ['US', '2'],

@@ -15,11 +15,28 @@ async function start(stream: string, table: string, values: string) {
 
 describe.skipIf(!cluster)('a table on an engine', () => {
   it('mirrors its source, writes only differences, and is skipped while the snapshot stays', async () => {
-    const { trino, first, succeeds, rows, sent, stored, add } = await start('', `key: k, ${NEGATIVE}`, '(1, 1, 1), (2, -2, 1), (3, 300, 1), (4, 4, 1), (4, 4, 1)');
-    expect(stepOf(first, 'silver.t').rows).toMatchObject({ read: 5, out: 3, quarantined: 1, duplicates: 1, flagged: 1, inserted: 3 });
-    expect(await trino('SELECT * FROM iceberg.silver.t ORDER BY 1')).toEqual([[1, 1, 1, []], [3, 300, 1, ['large']], [4, 4, 1, []]]);
+    const { trino, first, succeeds, rows, sent, stored, add } = await start(
+      '',
+      `key: k, ${NEGATIVE}`,
+      '(1, 1, 1), (2, -2, 1), (3, 300, 1), (4, 4, 1), (4, 4, 1)',
+    );
+    expect(stepOf(first, 'silver.t').rows).toMatchObject({
+      read: 5,
+      out: 3,
+      quarantined: 1,
+      duplicates: 1,
+      flagged: 1,
+      inserted: 3,
+    });
+    expect(await trino('SELECT * FROM iceberg.silver.t ORDER BY 1')).toEqual([
+      [1, 1, 1, []],
+      [3, 300, 1, ['large']],
+      [4, 4, 1, []],
+    ]);
     expect(await trino('SELECT k, _flags FROM iceberg.quarantine.silver_t')).toEqual([[2, ['negative']]]);
-    expect(await rows(`SELECT rule, raw::jsonb ->> 'v', reason ~ 'iceberg.quarantine.silver_t' FROM audit.quarantine`)).toEqual([['negative', '-2', true]]);
+    expect(
+      await rows(`SELECT rule, raw::jsonb ->> 'v', reason ~ 'iceberg.quarantine.silver_t' FROM audit.quarantine`),
+    ).toEqual([['negative', '-2', true]]);
     expect(await rows(`SELECT rule, record ->> 'k' FROM audit.anomalies`)).toEqual([['large', '3']]);
 
     await sent();
@@ -30,7 +47,12 @@ describe.skipIf(!cluster)('a table on an engine', () => {
     await trino('DELETE FROM iceberg.raw.t WHERE k = 4');
     await add('(5, 5, 2)');
     expect(stepOf(await succeeds(), 'silver.t').rows).toMatchObject({ inserted: 2, updated: 1, deleted: 1 });
-    expect(await trino(ROWS)).toEqual([[1, 1], [2, 2], [3, 2], [5, 5]]);
+    expect(await trino(ROWS)).toEqual([
+      [1, 1],
+      [2, 2],
+      [3, 2],
+      [5, 5],
+    ]);
     expect(await trino('SELECT * FROM iceberg.quarantine.silver_t')).toEqual([]);
     expect(await rows('SELECT rule FROM audit.anomalies UNION ALL SELECT rule FROM audit.quarantine')).toEqual([]);
     expect(await stored()).toEqual(['silver_t', 'versions']);
@@ -39,23 +61,42 @@ describe.skipIf(!cluster)('a table on an engine', () => {
   });
 
   it('merges by cursor: the last day again, late rows too, and keeps what the source has expired', async () => {
-    const cupel = await start('mode: merge, cursor: day', `key: k, ${NEGATIVE}`, '(1, 1, 1), (2, 2, 1), (1, 10, 2), (3, 3, 2)');
+    const cupel = await start(
+      'mode: merge, cursor: day',
+      `key: k, ${NEGATIVE}`,
+      '(1, 1, 1), (2, 2, 1), (1, 10, 2), (3, 3, 2)',
+    );
     const { trino, succeeds, add } = cupel;
     expect(stepOf(cupel.first, 'silver.t').rows).toMatchObject({ read: 4, out: 3, superseded: 1 });
     await add('(4, 4, 2), (2, 20, 3), (3, -3, 3)');
-    expect(stepOf(await succeeds(), 'silver.t')).toMatchObject({ method: 'incremental', rows: { read: 5, inserted: 1, updated: 1, quarantined: 1 } });
+    expect(stepOf(await succeeds(), 'silver.t')).toMatchObject({
+      method: 'incremental',
+      rows: { read: 5, inserted: 1, updated: 1, quarantined: 1 },
+    });
     await add('(5, 5, 4)');
     expect(stepOf(await succeeds(), 'silver.t').rows).toMatchObject({ read: 3, inserted: 1 });
 
     await trino('DELETE FROM iceberg.raw.t WHERE day = 1');
     await add('(6, 6, 2), (2, 15, 2)');
-    expect(stepOf(await succeeds(), 'silver.t')).toMatchObject({ method: 'incremental', rows: { inserted: 1, updated: 0 } });
-    const all = [[1, 10], [2, 20], [3, 3], [4, 4], [5, 5], [6, 6]];
+    expect(stepOf(await succeeds(), 'silver.t')).toMatchObject({
+      method: 'incremental',
+      rows: { inserted: 1, updated: 0 },
+    });
+    const all = [
+      [1, 10],
+      [2, 20],
+      [3, 3],
+      [4, 4],
+      [5, 5],
+      [6, 6],
+    ];
     expect(await trino(ROWS)).toEqual(all);
     expect(await trino('SELECT k FROM iceberg.quarantine.silver_t')).toEqual([[3]]);
 
     await trino('DELETE FROM iceberg.raw.t WHERE day < 4');
-    await cupel.define(web('mode: merge, cursor: day', 'key: k, rules: { small: { when: v < 5 } }, columns: { v: { type: bigint } }'));
+    await cupel.define(
+      web('mode: merge, cursor: day', 'key: k, rules: { small: { when: v < 5 } }, columns: { v: { type: bigint } }'),
+    );
     await succeeds();
     expect(await trino(ROWS)).toEqual(all.with(2, [3, -3]));
     expect(await trino('SELECT k FROM iceberg.silver.t WHERE cardinality(_flags) > 0 ORDER BY 1')).toEqual([[3], [4]]);
@@ -66,7 +107,10 @@ describe.skipIf(!cluster)('a table on an engine', () => {
   it('appends each row once, repeats included, also when it comes below every cursor', async () => {
     const { trino, succeeds, add } = await start('mode: append, cursor: day', '', '(1, 1, 5), (1, 1, 5), (2, 2, 6)');
     await add('(2, 2, 6), (3, NULL, 7)');
-    expect(stepOf(await succeeds(), 'silver.t')).toMatchObject({ method: 'incremental', rows: { read: 3, inserted: 2 } });
+    expect(stepOf(await succeeds(), 'silver.t')).toMatchObject({
+      method: 'incremental',
+      rows: { read: 3, inserted: 2 },
+    });
     await add('(0, 0, 1), (9, 9, NULL)');
     const late = stepOf(await succeeds(), 'silver.t');
     expect(late).toMatchObject({ method: 'full', rows: { inserted: 2, deleted: 0 } });
@@ -89,7 +133,9 @@ describe.skipIf(!cluster)('a table on an engine', () => {
     const run = await cupel.succeeds();
     expect(stepOf(run, 'silver.t').message).toContain('250 rows broke negative');
     expect(await cupel.value('SELECT count(*)::int FROM audit.quarantine')).toBe(100);
-    expect(await cupel.value(`SELECT failing_rows FROM audit.checks WHERE run_id = $1 AND name = 'negative'`, [run.id])).toBe(250);
+    expect(
+      await cupel.value(`SELECT failing_rows FROM audit.checks WHERE run_id = $1 AND name = 'negative'`, [run.id]),
+    ).toBe(250);
   });
 
   it('reads Parquet through Hive, names, casts and drops its columns, and notices drift', async () => {

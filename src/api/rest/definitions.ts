@@ -115,7 +115,10 @@ export function definitionRoutes(app: App, service: Service, kind: Kind): void {
 /** Tries the connection of a source, a destination or an engine. */
 export function testRoute(app: App, { database }: Service, kind: 'source' | 'destination' | 'engine'): void {
   const test = {
-    source: async (name: string) => testSource(database, await findSource(database.catalog, name)).catch((error: unknown) => throwWithoutDropped(database, error)),
+    source: async (name: string) =>
+      testSource(database, await findSource(database.catalog, name)).catch((error: unknown) =>
+        throwWithoutDropped(database, error),
+      ),
     destination: async (name: string) =>
       testDestination(database, (await findDefinition(database.catalog, 'destination', name)).spec),
     engine: async (name: string) => testEngine(database, await readSnapshot(database.catalog), name),

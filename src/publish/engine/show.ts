@@ -36,7 +36,9 @@ export async function showVersions(cluster: Cluster): Promise<void> {
       // The first try fails if another group makes it at the same moment.
       await connection.write(create).catch(() => connection.write(create));
     }
-    const rows = own.map(({ node, name, version, micros }) => sql`(${node}, ${name}, ${BigInt(version)}, ${BigInt(micros)})`);
+    const rows = own.map(
+      ({ node, name, version, micros }) => sql`(${node}, ${name}, ${BigInt(version)}, ${BigInt(micros)})`,
+    );
     await connection.write(sql`INSERT INTO ${versions} VALUES ${join(rows)}`);
   }
   await write(

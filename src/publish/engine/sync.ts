@@ -25,7 +25,12 @@ export async function syncEngines(clusters: Clusters, nodes: string[], options: 
   if (clusters.names.length === 0) return;
   const { catalog, pool } = clusters.database;
   const objects = await catalog.engineObject.findMany({
-    where: { node: { in: nodes }, engine: { in: clusters.names }, environment: null, ...(options.isPreview && { shown: null, kind: 'table' }) },
+    where: {
+      node: { in: nodes },
+      engine: { in: clusters.names },
+      environment: null,
+      ...(options.isPreview && { shown: null, kind: 'table' }),
+    },
   });
   if (objects.length === 0) return;
   const publications = await readPublications(pool);
@@ -57,7 +62,8 @@ async function dropUnused(
   const isInGrace = ({ kind, shown, retired_at }: EngineObject): boolean =>
     Boolean(table && kind === 'table' && shown) && now.getTime() - (retired_at ?? now).getTime() < GRACE_MS;
   const retired = others.filter((object) => isInGrace(object) && !object.retired_at).map(({ name }) => name);
-  if (retired.length > 0) await registry.updateMany({ where: { engine, name: { in: retired } }, data: { retired_at: now } });
+  if (retired.length > 0)
+    await registry.updateMany({ where: { engine, name: { in: retired } }, data: { retired_at: now } });
 
   const garbage = others.filter((object) => !isInGrace(object));
   const stop = async (): Promise<void> => {
