@@ -3,7 +3,7 @@ import { createWriteStream, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { createGzip } from 'node:zlib';
-import { to as copyTo } from 'pg-copy-streams';
+import { CopyOut } from '../src/platform/copy-out.ts';
 import { withConnection } from '../src/postgres/connection.ts';
 import { startSnowflake } from '../tests/support/snowflake/stand-in.ts';
 import { type Bench, median, report, time } from './harness.ts';
@@ -69,7 +69,7 @@ async function measure(bench: Bench, rows: number): Promise<Measurement> {
       const bare = await withConnection(served.url, (client) =>
         time(() =>
           pipeline(
-            client.query(copyTo('COPY gold.prices TO STDOUT (FORMAT csv)')),
+            client.query(new CopyOut('COPY gold.prices TO STDOUT (FORMAT csv)')),
             createGzip({ level: 1 }),
             createWriteStream(path.join(folder, 'bare.csv.gz')),
           ),

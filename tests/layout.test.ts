@@ -7,8 +7,10 @@ const SOURCE = path.join(ROOT, 'src');
 const folders = [...readFileSync(path.join(ROOT, 'docs/architecture.md'), 'utf8').matchAll(/^\| `(\w+)\/`/gm)].map(
   ([, name]) => name,
 );
-/** It connects to a source that is a Postgres database, never to the warehouse. */
-const SOURCE_CLIENT = path.join('sources', 'postgres', 'client.ts');
+/** The clients of sources that are databases, and the stream that sends the COPY which its caller wrote. */
+const OTHER_SENDERS = ['sources/postgres/client.ts', 'sources/mysql/client.ts', 'platform/copy-out.ts'].map(
+  path.normalize,
+);
 const folderOf = (file) => file.split(path.sep)[0];
 const texts = new Map(
   readdirSync(SOURCE, { recursive: true, encoding: 'utf8' })
@@ -45,10 +47,9 @@ it.each(['sources', 'formats', 'plan'])('keeps %s/ from the warehouse, the catal
   const barred = /^(ingest|build|publish|catalog|postgres)\/|^(@prisma|pg-)/;
   const own = [...texts.keys()].filter((file) => folderOf(file) === folder);
   expect(own.length).toBeGreaterThan(0);
-  const importers = (file) => [file, ...reachedFrom(file)].filter((name) => name !== SOURCE_CLIENT);
+  const importers = (file) => [file, ...reachedFrom(file)];
   const reachesBarred = (file) => importers(file).some((one) => imports.get(one)?.some((name) => barred.test(name)));
   expect(own.filter(reachesBarred)).toEqual([]);
-  expect(imports.get(SOURCE_CLIENT).filter((name) => barred.test(name))).toEqual(['pg-copy-streams']);
 });
 
 it('has no cycle of imports', () => {
@@ -57,11 +58,5 @@ it('has no cycle of imports', () => {
 
 it('sends SQL only through postgres/, which takes it only from the sql template', () => {
   const senders = [...texts].filter(([, text]) => /\.query[(<]|\$(query|execute)Raw/.test(text)).map(([file]) => file);
-  expect(
-    new Set(
-      senders
-        .filter((file) => ![SOURCE_CLIENT, path.join('sources', 'mysql', 'client.ts')].includes(file))
-        .map(folderOf),
-    ),
-  ).toEqual(new Set(['postgres']));
+  expect(new Set(senders.filter((file) => !OTHER_SENDERS.includes(file)).map(folderOf))).toEqual(new Set(['postgres']));
 });

@@ -1,6 +1,7 @@
 // Ways to send a statement that need more of Postgres's protocol than `select` and `execute` use.
 import pg from 'pg';
-import { type CopyStreamQuery, type CopyToStreamQuery, from, to } from 'pg-copy-streams';
+import { type CopyStreamQuery, from } from 'pg-copy-streams';
+import { CopyOut } from '../platform/copy-out.ts';
 import type { Sql } from '../sql/sql.ts';
 import type { Session } from './connection.ts';
 
@@ -9,9 +10,9 @@ export function copyIn(session: Session, statement: Sql): CopyStreamQuery {
   return session.query(from(statement.inlined(), { highWaterMark: 1 << 20 }));
 }
 
-/** Starts a `COPY … TO STDOUT`. The session can do nothing else until the stream has been read to its end. */
-export function copyOut(session: Session, statement: Sql): CopyToStreamQuery {
-  return session.query(to(statement.inlined()));
+/** Starts a `COPY … TO STDOUT`. The session can do nothing else until the stream has been read to its end or destroyed. */
+export function copyOut(session: Session, statement: Sql): CopyOut {
+  return session.query(new CopyOut(statement.inlined()));
 }
 
 /** Runs the result of `Sql.bound()` as a prepared statement. On one connection, a `name` must always have one text. */

@@ -57,11 +57,7 @@ async function copyBack(session: Session, table: string): Promise<void> {
      WHERE attrelid = ${relation(table).inlined()}::regclass AND attnum > 0 AND NOT attisdropped AND attgenerated = ''`,
   );
   const out = copyOut(session, sql`COPY ${relation(table)} (${columnList(columns)}) TO STDOUT (FORMAT binary)`);
-  const { handle, size } = await writeTemporary(out.iterator({ destroyOnReturn: false })).catch((error: unknown) => {
-    // The connection can roll back only once it has sent every row.
-    out.on('error', () => undefined).resume();
-    throw error;
-  });
+  const { handle, size } = await writeTemporary(out).finally(() => out.destroy());
   try {
     await execute(session, sql`TRUNCATE ONLY ${relation(table)}`);
     const copy = new BinaryCopy(session, table, columns, true);

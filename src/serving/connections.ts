@@ -90,7 +90,7 @@ export class ReadConnections {
     try {
       if (signal.aborted) throw exportCancelled();
       signal.addEventListener('abort', stop);
-      stream = copyOut(client, statement).on('error', () => undefined);
+      stream = copyOut(client, statement);
       yield* inLargeChunks(stream);
       isComplete = !signal.aborted;
     } catch (error) {

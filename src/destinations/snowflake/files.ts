@@ -49,11 +49,9 @@ export async function writeFiles(
       const file = createWriteStream(path.join(folder, `part-${number}.csv.gz`), { mode: 0o600 });
       await pipeline(oneFile, createGzip({ level: 1, chunkSize: 2 ** 17 }), file);
     }
-  } catch (error) {
-    // After a write error, such as a full disk, the session takes no statement, not even ROLLBACK, until COPY is
-    // drained.
-    while (!(await chunks.next().catch(() => ({ done: true }))).done);
-    throw error;
+  } finally {
+    // After a write error, such as a full disk, this frees the session for its ROLLBACK.
+    copy.destroy();
   }
   return copy.rowCount;
 }

@@ -1,7 +1,7 @@
 import { type NetConnectOpts, Socket } from 'node:net';
 import pg from 'pg';
-import { to as copyTo } from 'pg-copy-streams';
 import { timerOf } from '../../definitions/duration.ts';
+import { CopyOut } from '../../platform/copy-out.ts';
 import { codeOf, CupelError, messageOf } from '../../platform/errors.ts';
 import { json, type Sql, sql } from '../../sql/sql.ts';
 import type { DatabaseSource } from '../database/dialect.ts';
@@ -110,10 +110,7 @@ export class Client {
   /** The rows of a query in COPY's binary format, cut anywhere. Unless they are read to the end, the connection is lost. */
   async *copy(query: Sql): AsyncGenerator<Buffer> {
     const statement = sql`COPY (${query}) TO STDOUT (FORMAT binary)`.inlined();
-    const stream = this.#client.query(copyTo(statement, { highWaterMark: 1 << 20 }));
-    // The stream emits its errors without ending, which would leave the iterator waiting.
-    stream.on('error', (error) => stream.destroy(error));
-    const chunks: AsyncIterator<Buffer> = stream[Symbol.asyncIterator]();
+    const chunks: AsyncIterator<Buffer> = this.#client.query(new CopyOut(statement))[Symbol.asyncIterator]();
     for (let next; !(next = await this.#await(chunks.next())).done;) yield next.value;
   }
 
