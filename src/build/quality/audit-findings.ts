@@ -76,17 +76,23 @@ export async function publishFindings(
 
 /** Removes one published finding of a model for each one in the table `mended`. */
 async function removeMended(session: Session, runId: string, node: string, mended: string): Promise<void> {
+  // Neither table has statistics to go by, so the plan is fixed: OFFSET 0 makes the index on digests the only way in, and
+  // a FULL JOIN is never a nested loop.
+  const byDigest = sql`(SELECT id, table_name, blocked, digest AS identity FROM audit.anomalies
+    WHERE digest = ANY(ARRAY(SELECT identity FROM counted)) OFFSET 0)`;
+  const byText = sql`(SELECT id, table_name, blocked, rule || raw AS identity FROM audit.quarantine WHERE EXISTS (TABLE counted))`;
   const kinds = [
-    { kind: 'anomalies', outcome: 'flagged', own: DIGEST, stored: sql`digest` },
-    { kind: 'quarantine', outcome: 'quarantined', own: sql`rule || record::text`, stored: sql`rule || raw` },
+    { kind: 'anomalies', outcome: 'flagged', own: DIGEST, stored: byDigest },
+    { kind: 'quarantine', outcome: 'quarantined', own: sql`rule || record::text`, stored: byText },
   ];
   for (const { kind, outcome, own, stored } of kinds) {
     const table = relation(`audit.${kind}`);
     await write(
       session,
       sql`WITH counted AS (SELECT ${own} AS identity, count(*) AS copies FROM ${relation(mended)} WHERE outcome = ${outcome} GROUP BY 1),
+          published AS (SELECT id, identity FROM ${stored} stored WHERE table_name = ${node} AND NOT blocked),
           numbered AS (SELECT id, copies, row_number() OVER (PARTITION BY identity ORDER BY id) AS copy
-            FROM counted JOIN ${table} ON ${stored} = identity WHERE table_name = ${node} AND NOT blocked),
+            FROM counted FULL JOIN published USING (identity)),
           gone AS (DELETE FROM ${table} WHERE id = ANY(ARRAY(SELECT id FROM numbered WHERE copy <= copies)) RETURNING *)
         INSERT INTO cupel.replaced_findings (run_id, kind, finding) SELECT ${runId}, ${kind}, to_jsonb(gone) FROM gone`,
     );
