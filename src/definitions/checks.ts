@@ -53,6 +53,7 @@ export type ColumnChecks = Static<typeof ColumnChecks>;
 /** What tables and models both take. */
 export const relationSettings = optional({
   description: Text('Becomes the comment on the table.'),
+  owner: Text('Who answers for it. Alerts name them.'),
   key: OneOrMore(ColumnName, 'A column or a list of columns. Becomes the primary key.'),
   history: Flag('Keep every version of each row in <name>_history. It needs a key.'),
   indexes: Type.Array(OneOrMore(ColumnName, 'A column or a list of columns to index.')),
