@@ -10,6 +10,7 @@ import { buildApi } from '../src/api/server.ts';
 import { Closed, Named } from '../src/definitions/common.ts';
 import { ModelSpec } from '../src/definitions/model.ts';
 import { packagePath } from '../src/platform/package.ts';
+import { DbtSettings } from '../src/projects/dbt/settings.ts';
 import { Project } from '../src/projects/schemas.ts';
 import type { Service } from '../src/runs/service.ts';
 import { withReference } from './reference.ts';
@@ -25,7 +26,7 @@ const types = astToString(await openapiTypescript(JSON.parse(document) as OpenAP
 // In a folder, a model's SQL may be in models/<name>.sql, and its name may then stand alone.
 const modelInFolder = { ...ModelSpec, type: ['object', 'null'], required: undefined };
 const projectFile = Closed(
-  { ...Project.properties, models: Type.Optional(Named(Type.Unsafe(modelInFolder))) },
+  { ...Project.properties, dbt: Type.Optional(DbtSettings), models: Type.Optional(Named(Type.Unsafe(modelInFolder))) },
   { $schema: 'http://json-schema.org/draft-07/schema#', title: 'cupel.yaml' },
 );
 const withoutOpenApiWords = (key: string, value: unknown): unknown =>

@@ -9,6 +9,7 @@ const STORED = [
   'version',
   'logged_since',
   'held_definition',
+  'stale',
   'counts',
   'shape',
   'loads',
@@ -19,7 +20,7 @@ const STORED = [
 export async function readPublications(on: Queryable): Promise<Map<string, Publication>> {
   const rows = await select<Publication>(
     on,
-    sql`SELECT node, definition, fingerprint, version, logged_since, held_definition, counts, shape, loads, rows::float8 FROM cupel.publications
+    sql`SELECT node, definition, fingerprint, version, logged_since, held_definition, stale, counts, shape, loads, rows::float8 FROM cupel.publications
      WHERE shape ? 'engine' OR to_regclass(format('%I.%I', split_part(node, '.', 1), split_part(node, '.', 2))) IS NOT NULL`,
   );
   return new Map(rows.map((row) => [row.node, row]));

@@ -18,15 +18,19 @@ const program = new Command('cupel')
 
 program
   .command('init')
-  .description('write a starting cupel.yaml for a folder of data')
-  .argument('<folder>', 'a folder of data files')
+  .description('write a starting cupel.yaml for a folder of data, or a plain project for one of dbt’s')
+  .argument('[folder]', 'a folder of data files or, with --from-dbt, a new folder')
+  .option(
+    '--from-dbt [folder]',
+    'a compiled dbt project; if it is the only folder named, the result goes to cupel/ in it',
+  )
   .option('--encoding <name>', 'of files without a byte order mark, such as windows-1252')
   .action((folder, options) => exitWith(async () => (await import('./init.ts')).initCommand(folder, options)));
 
 program
   .command('run')
   .description('apply a project, or load a folder or file of data, and run it')
-  .argument('<path>', 'a project folder, a data folder or a data file')
+  .argument('<path>', 'a project folder, a dbt folder, a data folder or a data file')
   .option('--json', 'print the run as JSON')
   .option('--select <names...>', 'build only the groups of these tables and models')
   .option('--start <time>', 'where the interval starts, for sources that read by one; in UTC unless it says otherwise')
@@ -40,7 +44,7 @@ program
 program
   .command('explain')
   .description('show how a run would build each table and model, and why, without building anything')
-  .argument('<path>', 'a project folder, a data folder or a data file')
+  .argument('<path>', 'a project folder, a dbt folder, a data folder or a data file')
   .option('--json', 'print the run as JSON')
   .option('--select <names...>', 'only the groups of these tables and models')
   .option('--start <time>', 'as for `run`')

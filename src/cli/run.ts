@@ -1,5 +1,6 @@
 import { DateTime } from 'luxon';
 import { readDefinitions } from '../catalog/definitions.ts';
+import { isEphemeral } from '../definitions/ephemeral.ts';
 import { validate } from '../definitions/validate.ts';
 import { readConfig } from '../platform/config.ts';
 import { CupelError } from '../platform/errors.ts';
@@ -31,6 +32,7 @@ export interface RunOptions {
 export async function runCommand(path: string, options: RunOptions): Promise<number> {
   const config = readConfig(process.env);
   const project = await loadProject(path);
+  for (const note of project.dbt?.notes ?? []) console.error(note);
   const service = await openService(config, 'warn');
   try {
     const { takesProposals, delivers } = targetOf(requestOf(project, options));
@@ -99,7 +101,7 @@ export async function runProject(service: Service, local: LocalProject, options:
 function requestOf({ project }: LocalProject, options: RunOptions): RunRequest {
   const own = [
     ...Object.keys(project.tables ?? {}).map((name) => `silver.${name}`),
-    ...Object.keys(project.models ?? {}).map((name) => `gold.${name}`),
+    ...Object.entries(project.models ?? {}).flatMap(([name, spec]) => (isEphemeral(spec) ? [] : `gold.${name}`)),
     ...Object.values(project.destinations ?? {}).flatMap(({ deliver = {} }) => Object.values(deliver)),
   ];
   return {

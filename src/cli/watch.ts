@@ -78,10 +78,11 @@ export function watchProject(service: Service, given: string, served: LocalProje
 }
 
 /** Changes whenever one of the project's files is written, replaced, added or removed. */
-async function stateOf({ folder, file }: LocalProject): Promise<string> {
+async function stateOf({ folder, file, dbt }: LocalProject): Promise<string> {
   const models = path.join(folder, 'models');
   const files = [
     ...PROJECT_FILES.map((name) => path.join(folder, name)),
+    ...(dbt?.files ?? []),
     ...(file ? [file, ...(await listModelFiles(models).catch(() => [])).map((name) => path.join(models, name))] : []),
   ];
   const states = files.map(async (name) => {

@@ -1,5 +1,17 @@
 import Type, { type Static } from 'typebox';
-import { Closed, ColumnName, Flag, Named, OneOf, OneOrMore, optional, Share, Text, Titled } from './common.ts';
+import {
+  ByColumn,
+  Closed,
+  ColumnName,
+  Flag,
+  Named,
+  OneOf,
+  OneOrMore,
+  optional,
+  Share,
+  Text,
+  Titled,
+} from './common.ts';
 
 export const Action = OneOf(
   ['flag', 'quarantine', 'block'],
@@ -30,6 +42,11 @@ const Reference = Titled('Reference', {
   ...consequence,
 });
 
+const SqlCheck = Titled('SqlCheck', {
+  sql: Text('A SELECT that yields the bad rows. It may read other tables too.'),
+  then: Type.Optional(OneOf(['block', 'flag'], 'What happens if it yields any. By default block.')),
+});
+
 const Bound = Type.Union([Type.Number(), Type.String()], {
   description: 'A number, or a date, time or interval as text. The bound itself is allowed.',
 });
@@ -37,6 +54,7 @@ const Bound = Type.Union([Type.Number(), Type.String()], {
 /** What can be asked of one column, in a table or a model. */
 export const columnChecks = {
   ...optional({
+    description: Text('Becomes the comment on the column.'),
     required: Flag('Every row must have a value.'),
     accepted: Type.Array(
       Type.Union([Type.String(), Type.Number(), Type.Boolean()], { description: 'A text, number or boolean.' }),
@@ -54,11 +72,17 @@ export type ColumnChecks = Static<typeof ColumnChecks>;
 export const relationSettings = optional({
   description: Text('Becomes the comment on the table.'),
   owner: Text('Who answers for it. Alerts name them.'),
+  tags: Type.Array(Type.String({ minLength: 1, description: 'A run selects by it as tag:<name>.' })),
+  alias: Type.String({
+    pattern: '^[^.\\0]+\\.[^.\\0]+$',
+    description: 'A second name for readers, as schema.name, outside Cupel’s own schemas.',
+  }),
   key: OneOrMore(ColumnName, 'A column or a list of columns. Becomes the primary key.'),
   history: Flag('Keep every version of each row in <name>_history. It needs a key.'),
   indexes: Type.Array(OneOrMore(ColumnName, 'A column or a list of columns to index.')),
-  references: Named(Reference, { description: 'Foreign keys, by the column that holds each.' }),
+  references: ByColumn(Reference, 'Foreign keys, by the column that holds each.'),
   rules: Named(Rule, { description: 'Conditions on a row, by name.' }),
+  checks: Named(SqlCheck, { description: 'Queries for bad rows, by name.' }),
 });
 const RelationSettings = Closed({ ...relationSettings, columns: Type.Optional(Named(ColumnChecks)) });
 export type RelationSettings = Static<typeof RelationSettings>;

@@ -49,8 +49,13 @@ export function Named<Value extends Type.TSchema>(
   options: Type.TObjectOptions = {},
 ): Type.TRecord<'^.*$', Value> {
   // `additionalProperties` rather than TypeBox's `patternProperties`, which OpenAPI tools do not understand.
-  const schema = Type.Unsafe({ ...options, type: 'object', propertyNames: Name, additionalProperties: value });
+  const schema = Type.Unsafe({ type: 'object', propertyNames: Name, ...options, additionalProperties: value });
   return schema as unknown as Type.TRecord<'^.*$', Value>;
+}
+
+/** An object whose keys are columns. */
+export function ByColumn<Value extends Type.TSchema>(value: Value, description: string): Type.TRecord<'^.*$', Value> {
+  return Named(value, { description, propertyNames: ColumnName });
 }
 
 /** One of a few words. */

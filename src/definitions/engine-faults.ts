@@ -31,6 +31,9 @@ export function engineFaults(
     refuse('', `To read ${local.id}, which is in Postgres, the engine ${engine.name} needs a postgres_catalog.`);
   if (isView(node)) refuse('.materialize', 'A model on an engine is a table. Remove this.');
   if (spec.indexes) refuse('.indexes', 'A table on an engine has no indexes. Remove this.');
+  for (const setting of ['alias', 'checks', 'omit'])
+    if (setting in spec)
+      refuse(`.${setting}`, 'Only Postgres takes this. Give it to a model there that reads this table.');
   if (spec.history)
     refuse('.history', 'Only Postgres keeps histories. Give one to a model there that reads this table.');
   if (node.layer === 'silver') return [...faults, ...tableFaults(node)];

@@ -6,11 +6,15 @@ import type { Definitions } from './definitions.ts';
 import { routesOf } from './destination.ts';
 import { engineFaults } from './engine-faults.ts';
 import { type Placement, placementOf } from './engine.ts';
+import { inliningReader, isEphemeral } from './ephemeral.ts';
 import { historyNodes } from './history.ts';
+import { nameFaults } from './name-faults.ts';
 import { type Drop, type GraphNode, isManaged, isView, modelNode, neighboursOf } from './nodes.ts';
 import { isForeignKey, type ReferenceRule } from './rules.ts';
 import { scheduleFaults } from './schedule.ts';
 import { type Silver, silverNodes, type StreamKnowledge } from './silver-nodes.ts';
+
+const UNCHECKED_SCHEMAS = /^(bronze|audit)$/;
 
 export interface Graph extends Omit<Silver, 'tables'> {
   /** Every node after its inputs. */
@@ -34,9 +38,11 @@ export function buildGraph(definitions: Definitions, streams: StreamKnowledge): 
       faults.push({ path, message: `Unknown engine "${name}". ${suggestion(name, [...definitions.engine.keys()])}` });
     return spec && placementOf(name, spec, streams.readerOf(spec));
   };
+  const reading = { postgres: inliningReader(definitions.model.values(), faults), faults };
   const models = [...definitions.model.values()].flatMap(({ name, spec }) => {
+    if (isEphemeral(spec)) return [];
     const engine = spec.engine === undefined ? undefined : engineOf(spec.engine, `models.${name}.engine`);
-    return spec.engine && !engine ? [] : (modelNode(name, spec, faults, engine) ?? []);
+    return spec.engine && !engine ? [] : (modelNode(name, spec, reading, engine) ?? []);
   });
   const routes = routesOf(definitions.destination.values());
   const wanted = [
@@ -44,19 +50,22 @@ export function buildGraph(definitions: Definitions, streams: StreamKnowledge): 
     ...routes.map(({ node }) => node),
     ...[...definitions.schedule.values()].flatMap(({ spec }) => spec.select ?? []),
   ];
-  const { tables, notInferred, drops } = silverNodes(definitions, streams, wanted, engineOf, faults);
+  const { tables, notInferred, drops } = silverNodes(definitions, streams, wanted, engineOf, reading);
+  for (const { name, spec } of definitions.model.values())
+    if (isEphemeral(spec)) notInferred.set(`gold.${name}`, 'It is ephemeral, so only SQL for Postgres can read it.');
   const histories = historyNodes([...tables, ...models], faults);
   const nodes = new Map([...tables, ...models, ...histories].map((node) => [node.id, node]));
   // A faulty definition has no node. Stop here, or every reference to it would be reported as a fault too.
   const graph = { nodes, faults, notInferred, drops };
   if (faults.length > 0) return graph;
   for (const node of nodes.values()) checkNames(node, graph);
+  faults.push(...nameFaults([...nodes.values()]));
   for (const node of nodes.values()) faults.push(...engineFaults(node, nodes, definitions));
   for (const { path, node } of routes) if (!nodes.has(node)) faults.push({ path, message: unknownTable(node, graph) });
   for (const history of histories) history.drops = dropsUpstream(history, graph);
   for (const model of models.filter(readsOutside)) model.drops = drops;
   for (const { name, spec } of definitions.schedule.values())
-    faults.push(...scheduleFaults(name, spec, [...definitions.source.keys()], [...nodes.keys()]));
+    faults.push(...scheduleFaults(name, spec, [...definitions.source.keys()], [...nodes.values()]));
   return { ...graph, nodes: inOrder(nodes, faults) };
 }
 
@@ -122,6 +131,16 @@ function checkNames(node: GraphNode, graph: Graph): void {
   for (const input of node.inputs) {
     if (nodes.has(input) || references.some((rule) => rule.parent === input)) continue;
     faults.push(faultAtInput(node, input, unknownTable(input, graph)));
+  }
+  for (const { name, query } of node.checks) {
+    for (const mention of query.relations) {
+      const { parts } = mention;
+      const isUnknown = parts.length === 1 || (isManaged(parts) && !nodes.has(parts.join('.')));
+      const message = isUnknown
+        ? unknownTable(parts.join('.'), graph)
+        : UNCHECKED_SCHEMAS.test(parts[0]!) && `A check cannot read ${parts[0]}, which may hold dropped columns.`;
+      if (message) faults.push({ path: `${node.path}.checks.${name}.sql`, message, ...positionOf(query, mention) });
+    }
   }
 }
 

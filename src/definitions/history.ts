@@ -37,6 +37,7 @@ export function historyNodes(nodes: GraphNode[], faults: Fault[]): ModelNode[] {
         key,
         query: analyzeQuery(spec.sql),
         rules: [],
+        checks: [],
         userSql: new Map(),
         inputs: [parent.id],
         definition: fingerprint(spec),

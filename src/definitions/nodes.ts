@@ -1,7 +1,7 @@
 import { listOf, unique } from '../platform/collections.ts';
 import type { Fault } from '../platform/errors.ts';
 import { fingerprint } from '../platform/hash.ts';
-import { analyzeExpression, analyzeQuery, positionOf, type UserSql } from '../sql/analyze.ts';
+import { positionOf, type UserSql } from '../sql/analyze.ts';
 import { SqlFault } from '../sql/position.ts';
 import type { RelationSettings } from './checks.ts';
 import type { Mode } from './common.ts';
@@ -9,8 +9,6 @@ import type { Placement, SqlReader } from './engine.ts';
 import type { ModelSpec } from './model.ts';
 import { DUPLICATE_KEY, foreignKeysIn, isForeignKey, type Rule, rulesOf } from './rules.ts';
 import type { TableSpec } from './table.ts';
-
-const POSTGRES: SqlReader = { analyzeQuery, analyzeExpression };
 
 export interface StreamRef {
   source: string;
@@ -35,6 +33,15 @@ export interface Drop {
   node: TableNode | undefined;
 }
 
+/** A query that yields bad rows. */
+export interface SqlCheck {
+  name: string;
+  action: 'block' | 'flag';
+  query: UserSql;
+  /** The nodes that it reads. */
+  reads: string[];
+}
+
 interface NodeBase {
   /** Such as `silver.orders`. */
   id: string;
@@ -42,6 +49,7 @@ interface NodeBase {
   path: string;
   key: string[];
   rules: Rule[];
+  checks: SqlCheck[];
   /** Every piece of the user's SQL in it, by where it is defined. */
   userSql: Map<string, UserSql>;
   /** The nodes whose rows decide this one's, or whether it may be published. They are built first. */
@@ -101,19 +109,39 @@ export function isManaged([schema, name]: string[]): boolean {
   return name !== undefined && (schema === 'silver' || schema === 'gold');
 }
 
-/** The nodes that must be built or published with `node`: its inputs, and the parents of its foreign keys. */
-export function neighboursOf(node: GraphNode): string[] {
-  return unique([...node.inputs, ...foreignKeysIn(node.rules).map((rule) => rule.parent)]);
+/** The nodes that must be built or published with `node`: its inputs, and what its foreign keys and checks read. */
+export function neighboursOf({ inputs, rules, checks }: GraphNode): string[] {
+  return unique([
+    ...inputs,
+    ...foreignKeysIn(rules).map((rule) => rule.parent),
+    ...checks.flatMap(({ reads }) => reads),
+  ]);
 }
 
-export function tableNode(name: string, spec: TableSpec, stream: StreamRef, faults: Fault[]): TableNode {
+/** The user's SQL that decides a node's rows, which its checks do not. */
+export function sqlOfRows({ userSql, checks }: GraphNode): UserSql[] {
+  return [...userSql.values()].filter((piece) => !checks.some(({ query }) => query === piece));
+}
+
+function nodesIn({ relations }: UserSql): string[] {
+  return unique(relations.filter(({ parts }) => isManaged(parts)).map(({ parts }) => parts.join('.')));
+}
+
+/** How a node's SQL is read, unless it is on an engine, and where its faults go. */
+export interface Reading {
+  postgres: SqlReader;
+  faults: Fault[];
+}
+
+export function tableNode(name: string, spec: TableSpec, stream: StreamRef, reading: Reading): TableNode {
   const { origin, mode } = stream;
-  const base = nodeBase('silver', name, spec, faults, origin?.engine, {
+  const { postgres, faults } = reading;
+  const base = nodeBase('silver', name, spec, reading, origin?.engine, {
     table: origin?.table,
     cursor: origin?.cursor,
     mode,
   });
-  const reader = base.engine ?? POSTGRES;
+  const reader = base.engine ?? postgres;
   for (const [column, { using }] of Object.entries(spec.columns ?? {})) {
     if (using !== undefined) addSql(base, `columns.${column}.using`, () => reader.analyzeExpression(using), faults);
   }
@@ -124,13 +152,15 @@ export function tableNode(name: string, spec: TableSpec, stream: StreamRef, faul
   return { ...base, layer: 'silver', spec, stream };
 }
 
-export function modelNode(name: string, spec: ModelSpec, faults: Fault[], engine?: Placement): ModelNode | undefined {
-  const base = nodeBase('gold', name, spec, faults, engine);
-  const query = addSql(base, 'sql', () => (engine ?? POSTGRES).analyzeQuery(spec.sql), faults);
+export function modelNode(name: string, spec: ModelSpec, reading: Reading, engine?: Placement): ModelNode | undefined {
+  const { postgres, faults } = reading;
+  const base = nodeBase('gold', name, spec, reading, engine);
+  const query = addSql(base, 'sql', () => (engine ?? postgres).analyzeQuery(spec.sql), faults);
   if (spec.materialize === 'view') {
     const refuse = (message: string): number =>
       faults.push({ path: base.path, message: `${message} Use materialize: table.` });
     if (spec.indexes) refuse('A view cannot have indexes.');
+    if (spec.optional) refuse('A view cannot keep its last version, as `optional` asks.');
     for (const rule of base.rules) {
       if (rule.action === 'quarantine')
         refuse(`A view cannot set rows aside, as ${rule.name} would. Give it another \`then\`.`);
@@ -145,16 +175,24 @@ export function modelNode(name: string, spec: ModelSpec, faults: Fault[], engine
     const message = `A table cannot be built from ${origin.parts.at(-1)}, which is not part of a row's values. Use materialize: view.`;
     faults.push({ path: `${base.path}.sql`, message, ...positionOf(query, origin) });
   }
-  const read = query.relations.filter(({ parts }) => isManaged(parts)).map(({ parts }) => parts.join('.'));
   const conserved = Object.values(spec.conserves ?? {}).map((column) => column.slice(0, column.lastIndexOf('.')));
-  return { ...base, layer: 'gold', spec, query, inputs: unique([...read, ...conserved, ...base.inputs]) };
+  // An edit of an ephemeral model is one of each model that reads it.
+  const definition = query.written ? fingerprint(base.definition, query.text) : base.definition;
+  return {
+    ...base,
+    layer: 'gold',
+    spec,
+    query,
+    definition,
+    inputs: unique([...nodesIn(query), ...conserved, ...base.inputs]),
+  };
 }
 
 function nodeBase(
   layer: 'silver' | 'gold',
   name: string,
   spec: RelationSettings,
-  faults: Fault[],
+  { postgres, faults }: Reading,
   engine?: Placement,
   reads?: object,
 ): NodeBase {
@@ -167,6 +205,7 @@ function nodeBase(
     path: `${layer === 'silver' ? 'tables' : 'models'}.${name}`,
     key: listOf(spec.key),
     rules,
+    checks: [],
     userSql: new Map(),
     inputs: unique(parents).filter((parent) => parent !== id),
     // `stale_after` has no bearing on its rows.
@@ -174,12 +213,17 @@ function nodeBase(
     ...(engine && { engine, place }),
   };
   for (const [rule, { when }] of Object.entries(spec.rules ?? {})) {
-    addSql(node, `rules.${rule}.when`, () => (engine ?? POSTGRES).analyzeExpression(when), faults);
+    addSql(node, `rules.${rule}.when`, () => (engine ?? postgres).analyzeExpression(when), faults);
     const isReserved = rule === DUPLICATE_KEY || /_(cast|lost_digits)$/.test(rule);
     if (isReserved || rules.filter((other) => other.name === rule).length > 1) {
       const message = 'Cupel uses this name for one of its own rules. Choose another.';
       faults.push({ path: `${node.path}.rules.${rule}`, message });
     }
+  }
+  for (const [check, { sql, then = 'block' }] of Object.entries(spec.checks ?? {})) {
+    const query = addSql(node, `checks.${check}.sql`, () => postgres.analyzeQuery(sql), faults);
+    if (query) node.checks.push({ name: check, action: then, query, reads: nodesIn(query) });
+    if (query?.written) node.definition = fingerprint(node.definition, query.text);
   }
   return node;
 }

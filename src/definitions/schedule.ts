@@ -4,6 +4,8 @@ import { suggestion } from '../platform/wording.ts';
 import { Calendar } from './calendar.ts';
 import { Flag, Name, optional, Text, Titled } from './common.ts';
 import { Duration, millisecondsOf } from './duration.ts';
+import type { GraphNode } from './nodes.ts';
+import { selectedBy } from './selectors.ts';
 
 export const Moment = Type.String({
   pattern: '^\\d{4}-\\d\\d-\\d\\d([T ]\\d\\d:\\d\\d(:\\d\\d(\\.\\d{1,3})?)?(Z|[+-]\\d\\d:\\d\\d)?)?$',
@@ -25,23 +27,22 @@ export const ScheduleSpec = Titled('ScheduleSpec', 'When to run, and for which i
       minItems: 1,
       description: 'The sources to read. Without this or `select`, everything runs.',
     }),
-    select: Type.Array(Type.String(), { minItems: 1, description: 'The tables and models to build.' }),
+    select: Type.Array(Type.String(), { minItems: 1, description: 'The tables, models and tags to build.' }),
   }),
 });
 export type ScheduleSpec = Static<typeof ScheduleSpec>;
 
-/** `sources` and `nodes` are the names that a schedule may use. */
-export function scheduleFaults(name: string, spec: ScheduleSpec, sources: string[], nodes: string[]): Fault[] {
+/** `sources` and `nodes` are what a schedule may use. */
+export function scheduleFaults(name: string, spec: ScheduleSpec, sources: string[], nodes: GraphNode[]): Fault[] {
   const fault = (key: string, message: string): Fault => ({ path: `schedules.${name}.${key}`, message });
-  const isNode = (id: string): boolean => [id, `silver.${id}`, `gold.${id}`].some((full) => nodes.includes(full));
   return [
     ...[...timingFaults(spec), ...Calendar.faultsOf(spec)].map(({ path, message }) => fault(path, message)),
     ...(spec.sources ?? [])
       .filter((source) => !sources.includes(source))
       .map((source) => fault('sources', `Unknown source "${source}". ${suggestion(source, sources)}`)),
     ...(spec.select ?? [])
-      .filter((id) => !isNode(id))
-      .map((id) => fault('select', `Unknown table "${id}". ${suggestion(id, nodes)}`)),
+      .flatMap((selector) => selectedBy(selector, nodes).fault ?? [])
+      .map((message) => fault('select', message)),
   ];
 }
 

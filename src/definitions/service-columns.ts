@@ -3,17 +3,26 @@ import { CupelError } from '../platform/errors.ts';
 import type { UserSql } from '../sql/analyze.ts';
 import type { Column } from '../sql/column.ts';
 import type { Edit } from '../sql/edits.ts';
-import { splitName } from '../sql/naming.ts';
+import { splitName, SYSTEM_COLUMNS } from '../sql/naming.ts';
 import { SqlFault } from '../sql/position.ts';
 import type { Tables } from '../sql/visible/pass.ts';
 import { overVisibleColumns, overVisibleRow, type Rewrite } from '../sql/visible/rewrite.ts';
 import type { RowTypes } from '../sql/visible/spell.ts';
-import { type GraphNode, isManaged, isView, type ModelNode } from './nodes.ts';
+import { type GraphNode, isManaged, isView, type ModelNode, sqlOfRows } from './nodes.ts';
 
 export const FLAGS = '_flags';
 /** These name the load that first supplied a row's values, and are ignored when rows are compared. */
 export const ORIGIN_COLUMNS = ['_load_id', '_line'];
 export const SERVICE_COLUMNS = [FLAGS, ...ORIGIN_COLUMNS];
+
+/** The helper columns of the SQL that builds, checks and publishes a table. */
+const HELPER_COLUMN =
+  /^_(change|changed|changes|copy|ctid|cursor|deleted|failed|fits|from|inherited|is_new|is_old|last_change|new|old|old_flags|old_row|order|outcome|parent|place|raw|row|side|sign|size|text|to|version|wanted|(broken|copy|failed|kept|new|rounded|service)_\w+)$/;
+
+/** Whether a silver table cannot have a column of this name. */
+export function isReservedColumn(name: string): boolean {
+  return SERVICE_COLUMNS.includes(name) || SYSTEM_COLUMNS.includes(name) || HELPER_COLUMN.test(name);
+}
 
 /** The columns that hold the user's data. */
 export function dataColumns(columns: Column[]): string[] {
@@ -54,8 +63,7 @@ export function hidesServiceColumns(node: GraphNode): boolean {
   if (node.engine) return false;
   const service = SERVICE_COLUMNS.map((name) => ({ name, type: '' }));
   try {
-    if (node.layer === 'silver')
-      return [...node.userSql.values()].some((sql) => hideInExpression(node, sql, []).length > 0);
+    if (node.layer === 'silver') return sqlOfRows(node).some((sql) => hideInExpression(node, sql, []).length > 0);
     const tables = new Map(node.query.relations.map(({ parts }) => [parts.join('.'), service]));
     const { lists, rows, named } = hideInQuery(node.query, tables);
     return lists.length + rows.length > 0 || named.some(({ name }) => SERVICE_COLUMNS.includes(name));

@@ -1,5 +1,4 @@
 import { groupBy, unique } from '../platform/collections.ts';
-import type { Fault } from '../platform/errors.ts';
 import { fingerprint } from '../platform/hash.ts';
 import { suggestion } from '../platform/wording.ts';
 import { sqlName } from '../sql/naming.ts';
@@ -9,7 +8,7 @@ import type { Definition, Definitions } from './definitions.ts';
 import { type EngineSpec, isEngineSource, type Placement, type SqlReader, tablePath } from './engine.ts';
 import { historyIdOf } from './history.ts';
 import { isMisspelling } from './misspelling.ts';
-import { type Drop, type StreamRef, type TableNode, tableNode } from './nodes.ts';
+import { type Drop, type Reading, type StreamRef, type TableNode, tableNode } from './nodes.ts';
 import type { TableSpec } from './table.ts';
 
 export interface StoredStream extends Pick<StreamRef, 'source' | 'name' | 'scratch'> {
@@ -61,8 +60,9 @@ export function silverNodes(
   { stored, declarations, listed, isOneStream }: StreamKnowledge,
   wanted: string[],
   engineOf: (name: string, path: string) => Placement | undefined,
-  faults: Fault[],
+  reading: Reading,
 ): Silver {
+  const { faults } = reading;
   const known = new Map(stored.map((stream) => [`${stream.source}.${stream.name}`, stream]));
   const defaultsOf = (id: string): Partial<TableSpec> | undefined => known.get(id)?.defaults as Partial<TableSpec>;
   const streams = new Map<string, StreamRef>();
@@ -98,7 +98,7 @@ export function silverNodes(
     const id = `${from.source}.${from.name}`;
     if (open.has(from.source)) add(from.source, from.name);
     const stream = streams.get(id);
-    if (stream) return [tableNode(name, { ...defaultsOf(id), ...spec }, stream, faults)];
+    if (stream) return [tableNode(name, { ...defaultsOf(id), ...spec }, stream, reading)];
     const siblings = [...streams.keys()].filter((other) => other.startsWith(`${from.source}.`));
     const message = definitions.source.has(from.source)
       ? `Unknown stream "${spec.from}". ${suggestion(spec.from, siblings)}`
@@ -126,7 +126,7 @@ export function silverNodes(
       return [];
     }
     if (!definitions.table.has(stream.table))
-      return [tableNode(stream.table, { ...defaultsOf(from), from }, stream, faults)];
+      return [tableNode(stream.table, { ...defaultsOf(from), from }, stream, reading)];
     const message = `The stream ${from} becomes this table. Declare a table for that stream too, or choose another name.`;
     faults.push({ path: `tables.${stream.table}`, message });
     return [];

@@ -1,6 +1,6 @@
 import Type, { type Static } from 'typebox';
 import { columnChecks, relationSettings } from './checks.ts';
-import { Closed, ColumnName, Flag, Named, OneOf, OneOrMore, optional, Share, Text, Titled } from './common.ts';
+import { ByColumn, Closed, ColumnName, Flag, OneOf, OneOrMore, optional, Share, Text, Titled } from './common.ts';
 import { Duration } from './duration.ts';
 
 const ColumnType = Type.String({
@@ -38,7 +38,7 @@ export const TableSpec = Titled('TableSpec', 'A silver table.', {
   ...optional({
     latest_by: Type.With(ColumnName, { description: 'A column. Of rows with one key, its greatest value wins.' }),
     distinct: Flag('Keep the first of identical rows, in a table without a key.'),
-    columns: Named(ColumnSpec, { description: 'Undeclared columns pass through with inferred types.' }),
+    columns: ByColumn(ColumnSpec, 'Undeclared columns pass through with inferred types.'),
     stale_after: Duration('Warn when no new load has been published for so long.'),
     monitors: Flag('Whether to warn of unusual volumes, null rates and values. By default true.'),
     on_drift: Closed({

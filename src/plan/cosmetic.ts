@@ -3,7 +3,7 @@ import type { GraphNode } from '../definitions/nodes.ts';
 import { fingerprint } from '../platform/hash.ts';
 import { withoutLocations } from '../sql/analyze.ts';
 import { fingerprintOf, isInStep } from './fingerprint.ts';
-import type { Publication } from './published.ts';
+import type { Publication, Shape } from './published.ts';
 
 /** A hash of the part of a definition that decides the node's rows and checks. */
 export function logicOf(node: GraphNode): string {
@@ -13,10 +13,33 @@ export function logicOf(node: GraphNode): string {
     ...node.spec,
     sql,
     place: node.place,
+    checked: node.checks.length > 0 ? node.checks.map((check) => withoutLocations(check.query.statement)) : undefined,
+    columns: withoutDescriptions(node),
     description: undefined,
+    owner: undefined,
+    tags: undefined,
+    optional: undefined,
     stale_after: undefined,
     history: undefined,
   });
+}
+
+/** To name a column in a table declares it. In a model, only its checks count. */
+function withoutDescriptions({ layer, spec }: GraphNode): object | undefined {
+  const columns = Object.entries(spec.columns ?? {})
+    .map(([name, { description: _text, ...rest }]) => [name, rest] as const)
+    .filter(([, rest]) => layer === 'silver' || Object.keys(rest).length > 0);
+  return columns.length > 0 ? Object.fromEntries(columns) : undefined;
+}
+
+/** A shape with what its definition adds to its rows. */
+export function withSettings(node: GraphNode, shape: Shape): Shape {
+  const { description, alias, columns = {} } = node.spec;
+  const described = Object.entries(columns).flatMap(([name, own]) =>
+    own.description ? [[name, own.description]] : [],
+  );
+  const descriptions = described.length > 0 ? Object.fromEntries(described) : undefined;
+  return { ...shape, comment: description, descriptions, alias, logic: logicOf(node) };
 }
 
 /** For each node with only such an edit: its publication as if it had been built from the new definition. */
@@ -32,7 +55,7 @@ export function cosmeticEdits(nodes: GraphNode[], publications: Map<string, Publ
       ...published,
       definition: node.definition,
       fingerprint: wasCurrent ? fingerprintOf(node, versions, loads) : published.fingerprint,
-      shape: { ...shape, comment: node.spec.description, logic: logicOf(node), derivation },
+      shape: { ...withSettings(node, shape), derivation },
     };
   });
 }

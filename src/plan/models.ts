@@ -72,9 +72,12 @@ export function explainStep(
     : { method, reason: `${reason} Any change will rebuild it in full. ${obstacle}` };
 }
 
+export function hasChecks({ rules, checks, spec }: ModelNode): boolean {
+  return rules.length + checks.length > 0 || spec.conserves !== undefined;
+}
+
 export function isIdleView(view: ModelNode, { nodes }: Group, { publications, keepsCandidates }: State): boolean {
-  const isRead =
-    view.rules.length > 0 || view.spec.conserves || nodes.some((node) => neighboursOf(node).includes(view.id));
+  const isRead = hasChecks(view) || nodes.some((node) => neighboursOf(node).includes(view.id));
   return !isRead && !keepsCandidates && viewsReadBy(view, nodes).every((other) => isInStep(other, publications));
 }
 

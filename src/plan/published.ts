@@ -88,6 +88,10 @@ export interface Shape {
   columns: (Column & { comment?: string | undefined })[];
   key: string[];
   comment?: string | undefined;
+  /** By column. One of these takes the place of the column's `comment`, which is its header. */
+  descriptions?: Record<string, string> | undefined;
+  /** The view that shows it under a second name. */
+  alias?: string | undefined;
   /** Of a view. */
   sql?: string;
   /** Of a silver table: its bronze table, and what it remembers by column. */
@@ -130,6 +134,14 @@ export interface Publication {
   counts?: Counts | null | undefined;
   /** The `logic`, or else the `definition`, that was rolled back. Only a forced run publishes it again. */
   held_definition?: string | null;
+  /** Why it was left at this version while its group went on. */
+  stale?: string | null;
+}
+
+/** What Postgres is to show as each column's comment. */
+export function commentsOf({ columns, descriptions = {} }: Shape): Map<string, string | undefined> {
+  const described = new Map(Object.entries(descriptions));
+  return new Map(columns.map(({ name, comment }) => [name, described.get(name) ?? comment]));
 }
 
 /** A node's publication, unless the node has moved to or from an engine since. Then it is built as a new one. */

@@ -1,5 +1,6 @@
 import type { Definitions } from '../definitions/definitions.ts';
 import { type Graph, type Group, groupsOf } from '../definitions/graph.ts';
+import { selectedBy } from '../definitions/selectors.ts';
 import { unique } from '../platform/collections.ts';
 import { faultError } from '../platform/errors.ts';
 import { suggestion } from '../platform/wording.ts';
@@ -24,12 +25,8 @@ export function selectionOf(
     .map((name) => ({ path: 'sources', message: `Unknown source "${name}". ${suggestion(name, all)}` }));
   const selected = new Set(
     (select ?? []).flatMap((name) => {
-      const ids = [name, `silver.${name}`, `gold.${name}`].filter((id) => graph.nodes.has(id));
-      if (ids.length === 0)
-        faults.push({
-          path: 'select',
-          message: `Unknown table "${name}". ${suggestion(name, [...graph.nodes.keys()])}`,
-        });
+      const { ids, fault } = selectedBy(name, [...graph.nodes.values()]);
+      if (fault) faults.push({ path: 'select', message: fault });
       return ids;
     }),
   );

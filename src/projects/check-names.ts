@@ -65,8 +65,8 @@ export async function checkColumns(database: Database, graph: Graph, id: string)
     for (const next of node.inputs) upstream.add(next);
   }
   try {
-    const { outputs } = await database.transfer((session) => prepareQuery(session, model));
-    requireColumns(model, withoutServiceColumns(outputs));
+    const { kept } = await database.transfer((session) => prepareQuery(session, model));
+    requireColumns(model, withoutServiceColumns(kept));
   } catch (error) {
     throw error instanceof CupelError && error.faults.length > 0
       ? faultError('invalid_definition', error.faults)

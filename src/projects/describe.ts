@@ -15,6 +15,7 @@ const Published = Titled('Published', {
   rows: Nullable(Type.Integer({ description: 'Not counted for a view.' })),
   columns: Type.Array(Closed({ name: Type.String(), type: Type.String() })),
   engine: Type.Optional(Type.With(Name, { description: 'The engine that holds it, if that is not Postgres.' })),
+  stale: Type.Optional(Type.String({ description: 'Why it was left at this version while its group went on.' })),
 });
 
 /** What an API response adds to a definition. */
@@ -53,7 +54,8 @@ export async function describeAll(database: Database, kind: Kind): Promise<Descr
   }
 
   const publications = await readPublications(database.pool);
-  return [...new Set([...graph.nodes.keys(), ...publications.keys()])]
+  const declared = [...defined.keys()].map((name) => `${layer}.${name}`);
+  return [...new Set([...declared, ...graph.nodes.keys(), ...publications.keys()])]
     .filter((id) => splitName(id).schema === layer)
     .toSorted()
     .map((id) => {
@@ -66,13 +68,14 @@ export async function describeAll(database: Database, kind: Kind): Promise<Descr
         rows: publication.rows,
         columns: publication.shape.columns.map((column) => ({ name: column.name, type: column.type })),
         ...(publication.shape.engine && { engine: publication.shape.engine.name }),
+        ...(publication.stale && { stale: publication.stale }),
       };
       return {
         name,
         project: owner?.project ?? null,
-        ...(!(node && 'historyOf' in node) && { ...node?.spec, withheld: undefined }),
+        ...(!(node && 'historyOf' in node) && { ...(node ?? defined.get(name))?.spec, withheld: undefined }),
         published: published ?? null,
-        orphaned: !node,
+        orphaned: !node && publication !== undefined,
       };
     });
 }

@@ -1,11 +1,14 @@
 import { readdir, readFile, stat } from 'node:fs/promises';
 import path from 'node:path';
 import { LineCounter, parseDocument, visit } from 'yaml';
-import { faultsOf } from '../definitions/validate.ts';
+import { Closed } from '../definitions/common.ts';
+import { faultsOf, validate } from '../definitions/validate.ts';
 import { stemOf } from '../formats/read-file.ts';
 import { codeOf, CupelError, type Fault, faultError } from '../platform/errors.ts';
 import { pathError } from '../sources/files/paths.ts';
 import { sqlName } from '../sql/naming.ts';
+import { DBT_PROJECT, DbtSettings, MANIFEST } from './dbt/settings.ts';
+import type { DbtProject } from './dbt/translate.ts';
 import { Project } from './schemas.ts';
 
 export const PROJECT_FILES = ['cupel.yaml', 'cupel.yml'];
@@ -19,9 +22,11 @@ export interface LocalProject {
   project: Project;
   /** Whether cupel.yaml is empty or holds only comments. */
   isBlank?: boolean;
+  /** The part of `project` that comes from dbt. */
+  dbt?: DbtProject | undefined;
 }
 
-/** Reads a project folder or its cupel.yaml. Any other folder or file is one `files` source, named after it. */
+/** Reads a project folder, its cupel.yaml, or a dbt project. Any other folder or file is one `files` source, named after it. */
 export async function loadProject(given: string): Promise<LocalProject> {
   const location = path.resolve(given);
   const stats = await stat(location).catch((error: unknown) => {
@@ -37,6 +42,15 @@ export async function loadProject(given: string): Promise<LocalProject> {
     : [];
   const file = PROJECT_FILES.find((name) => entries.includes(name));
   if (file) return readProject(path.join(location, file));
+  if (entries.includes(DBT_PROJECT) || (stats.isDirectory() && (await hasManifest(location)))) {
+    const dbt = await readDbt(location, {});
+    return {
+      name: dbt.project.project,
+      folder: location,
+      project: validate(Project, dbt.project, 'invalid_definition'),
+      dbt,
+    };
+  }
 
   const name = sqlName(stats.isFile() ? stemOf(path.basename(location)) : path.basename(location));
   const folder = stats.isFile() ? path.dirname(location) : location;
@@ -66,20 +80,51 @@ async function readProject(file: string): Promise<LocalProject> {
     },
   });
   const written: unknown = document.toJS({ maxAliasCount: -1 });
-  const project = written ?? {};
-  await addModelFiles(project, path.join(folder, 'models'));
-  const faults = faultsOf(Project, project).map(({ path: place, message }): Fault => {
-    // A missing key has no position, so that of its nearest parent is shown.
-    const keys = place.split('.');
-    const found = keys
-      .map((_key, cut) => document.getIn(keys.slice(0, keys.length - cut), true) as { range?: number[] } | undefined)
-      .find((node) => node?.range);
-    return faultAt(found?.range?.[0], place ? `${place}: ${message}` : message);
-  });
-  if (faults.length > 0) throw faultError('invalid_definition', faults);
+  const refuse = (faults: Fault[]): void => {
+    const placed = faults.map(({ path: place, message }): Fault => {
+      // A missing key has no position, so that of its nearest parent is shown.
+      const keys = place.split('.');
+      const found = keys
+        .map((_key, cut) => document.getIn(keys.slice(0, keys.length - cut), true) as { range?: number[] } | undefined)
+        .find((node) => node?.range);
+      return faultAt(found?.range?.[0], place ? `${place}: ${message}` : message);
+    });
+    if (placed.length > 0) throw faultError('invalid_definition', placed);
+  };
+
+  let project = written ?? {};
+  let dbt: DbtProject | undefined;
+  if (isObject(project) && ('dbt' in project || (await hasManifest(folder)))) {
+    const { dbt: given, ...own } = project;
+    const settings = given ?? {};
+    refuse(faultsOf(Closed({ dbt: DbtSettings }), { dbt: settings }));
+    dbt = await readDbt(folder, settings);
+    project = overlaid(dbt.project, own) as object;
+  }
+  // In dbt's folder, those files are templates.
+  if (dbt?.root !== folder) await addModelFiles(project, path.join(folder, 'models'));
+  refuse(faultsOf(Project, project));
   const valid = project as Project;
   const name = valid.project ?? sqlName(path.basename(folder));
-  return { name, folder, file, project: valid, isBlank: written === null };
+  return { name, folder, file, project: valid, isBlank: written === null, dbt };
+}
+
+function hasManifest(folder: string): Promise<boolean> {
+  return stat(path.join(folder, MANIFEST)).then(Boolean, () => false);
+}
+
+async function readDbt(folder: string, settings: DbtSettings): Promise<DbtProject> {
+  return (await import('./dbt/translate.ts')).readDbt(folder, settings);
+}
+
+/** `own` over `base`, key by key at every depth. */
+function overlaid(base: unknown, own: unknown): unknown {
+  if (!isObject(base) || !isObject(own)) return own ?? base;
+  const merged = Object.entries(own).map(([key, value]) => [
+    key,
+    overlaid(Object.hasOwn(base, key) ? base[key] : value, value),
+  ]);
+  return { ...base, ...Object.fromEntries(merged) };
 }
 
 /** The .sql files in and below a folder, relative to it. Hidden ones, such as an editor's, are left out. */

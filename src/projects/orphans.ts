@@ -1,5 +1,6 @@
 import { readSnapshot, type Snapshot } from '../catalog/snapshot.ts';
 import type { RelationSettings } from '../definitions/checks.ts';
+import { isEphemeral } from '../definitions/ephemeral.ts';
 import type { Graph } from '../definitions/graph.ts';
 import { historyIdOf } from '../definitions/history.ts';
 import { fingerprintOf } from '../plan/fingerprint.ts';
@@ -92,7 +93,9 @@ async function findChanges(catalog: Catalog): Promise<{ hide: string[]; show: st
 function definedTables({ definitions, graph }: Snapshot): Set<string> {
   const idsOf = (id: string, { history }: RelationSettings): string[] => (history ? [id, historyIdOf(id)] : [id]);
   const tables = [...definitions.table.values()].flatMap(({ name, spec }) => idsOf(`silver.${name}`, spec));
-  const models = [...definitions.model.values()].flatMap(({ name, spec }) => idsOf(`gold.${name}`, spec));
+  const models = [...definitions.model.values()].flatMap(({ name, spec }) =>
+    isEphemeral(spec) ? [] : idsOf(`gold.${name}`, spec),
+  );
   return new Set([...graph.nodes.keys(), ...tables, ...models]);
 }
 

@@ -3,6 +3,7 @@ import { CupelError } from '../platform/errors.ts';
 import { execute, type Session } from '../postgres/connection.ts';
 import { existing } from '../postgres/introspect.ts';
 import { relation, type Sql, sql } from '../sql/sql.ts';
+import { dropAlias, ownAliases, requireFreeAliases } from './aliases.ts';
 import { ownForeignKeys } from './constraints.ts';
 import { viewsOn } from './dependents.ts';
 import { dropEnvironmentViews, outsideEnvironments } from './environments.ts';
@@ -14,6 +15,8 @@ import type { Release } from './release.ts';
 interface Dropped {
   nodes: Set<string>;
   grants: Sql[];
+  /** The releases' aliases that are left. */
+  aliases: Set<string>;
 }
 
 /**
@@ -34,7 +37,17 @@ export async function dropConflicts(
     );
 
   const own = new Map(releases.filter(({ before }) => before).map((release) => [release.node.id, release]));
-  const result: Dropped = { nodes: new Set(), grants: [] };
+  const aliases = await ownAliases(
+    session,
+    releases.flatMap(({ before }) => before ?? []),
+  );
+  await requireFreeAliases(session, releases, aliases);
+  const result: Dropped = { nodes: new Set(), grants: [], aliases };
+  const dropOwnAlias = async (alias: string): Promise<void> => {
+    if (!checkOnly && aliases.delete(alias)) await execute(session, dropAlias(alias));
+  };
+  for (const { before, after } of own.values())
+    if (before!.shape.alias !== after.shape.alias) await dropOwnAlias(before!.shape.alias ?? '');
   const drop = async ({ node, before, after }: Release): Promise<void> => {
     const columns = after.shape.columns.map(({ name }) => name);
     result.grants.push(...(await grantsOn(session, node.id, columns)));
@@ -51,7 +64,7 @@ export async function dropConflicts(
 
     const dependents = await viewsOn(session, id, whole ? undefined : columns);
     const views = await (checkOnly ? outsideEnvironments : dropEnvironmentViews)(session, dependents);
-    const foreign = views.filter((view) => !own.has(view));
+    const foreign = views.filter((view) => !own.has(view) && !aliases.has(view));
     if (foreign.length > 0) {
       throw new CupelError(
         'shape_conflict',
@@ -62,7 +75,7 @@ export async function dropConflicts(
       );
     }
     if (checkOnly) continue;
-    for (const view of views) await drop(own.get(view)!);
+    for (const view of views) await (own.has(view) ? drop(own.get(view)!) : dropOwnAlias(view));
     if (whole) await drop(release);
   }
   return result;

@@ -8,6 +8,7 @@ import { CupelError } from '../platform/errors.ts';
 import { execute, type Session, transaction } from '../postgres/connection.ts';
 import type { Database } from '../postgres/database.ts';
 import { relation, sql } from '../sql/sql.ts';
+import { dropAlias, ownAliases } from './aliases.ts';
 import { dropConstraint } from './constraints.ts';
 import { foreignKeysAround, viewsOn } from './dependents.ts';
 import { syncEngines } from './engine/sync.ts';
@@ -53,11 +54,13 @@ export async function dropRelations(
     else if (!nodes.includes(child))
       throw new CupelError('in_use', `The foreign key ${name} of ${child} refers to ${parent}. Drop that first.`);
   }
+  const aliases = await ownAliases(session, published);
   for (const { node, shape } of published.toReversed()) {
     const views = await dropEnvironmentViews(session, await viewsOn(session, node));
-    if (views.length > 0)
-      throw new CupelError('in_use', `The view ${views.join(', ')} depends on ${node}. Drop that first.`);
-    await execute(session, sql`DROP ${KIND[shape.kind]} ${relation(node)}`);
+    const others = views.filter((view) => view !== shape.alias || !aliases.has(view));
+    if (others.length > 0)
+      throw new CupelError('in_use', `The view ${others.join(', ')} depends on ${node}. Drop that first.`);
+    await execute(session, ...views.map(dropAlias), sql`DROP ${KIND[shape.kind]} ${relation(node)}`);
   }
   await publishHidden(
     session,

@@ -6,6 +6,7 @@ import { someOf } from '../platform/wording.ts';
 import { execute, select, type Session, transaction } from '../postgres/connection.ts';
 import { withShortLockWaits } from '../postgres/lock-waits.ts';
 import { literal, relation, sql } from '../sql/sql.ts';
+import { defineAliases } from './aliases.ts';
 import { logChanges } from './change-log.ts';
 import { dropConflicts } from './conflicts.ts';
 import { addForeignKeys, dropForeignKeys, syncIndexes, wantedForeignKeys } from './constraints.ts';
@@ -114,6 +115,7 @@ async function changeRelations(session: Session, { workspace, nodes, releases }:
     ];
   });
   await execute(session, ...viewsAndComments, ...dropped.grants, ...(await defaultGrants(session, movedIn)));
+  await defineAliases(session, releases, dropped.aliases);
   return [...retyped, ...reindexed];
 }
 

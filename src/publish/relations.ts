@@ -3,7 +3,7 @@ import type { ChangeSet } from '../build/changes/change-set.ts';
 import { ANY_JOIN, isFewOf, ONLY_LOOKUPS } from '../build/changes/lookups.ts';
 import { addPrimaryKey } from '../build/quality/keys.ts';
 import type { Workspace } from '../build/workspace.ts';
-import type { Shape } from '../plan/published.ts';
+import { commentsOf, type Shape } from '../plan/published.ts';
 import { CupelError } from '../platform/errors.ts';
 import { execute, select, type Session, write } from '../postgres/connection.ts';
 import { splitName } from '../sql/naming.ts';
@@ -88,12 +88,15 @@ export function defineView(node: string, before: Shape | undefined, after: Shape
   return isSame ? [] : [sql`CREATE OR REPLACE VIEW ${relation(node)} AS ${raw(after.sql!)}`];
 }
 
-export function setComments(node: string, before: Shape | undefined, after: Shape): Sql[] {
-  const old = new Map(before?.columns.map(({ name, comment }) => [name, comment]));
-  const columns = after.columns.filter(({ name, comment }) => comment && comment !== old.get(name));
-  const own = sql`COMMENT ON ${KIND[after.kind]} ${relation(node)} IS ${after.comment ?? ''}`;
+/** Sets the comments that differ from those `before`. */
+export function setComments(node: string, before: Shape | undefined | 'unknown', after: Shape): Sql[] {
+  const known = before === 'unknown' ? undefined : before;
+  const old = known && commentsOf(known);
+  const differs = (was: string | undefined, is: string | undefined): boolean => before === 'unknown' || was !== is;
+  const columns = [...commentsOf(after)].filter(([name, comment]) => differs(old?.get(name), comment));
+  const own = sql`COMMENT ON ${KIND[after.kind]} ${relation(node)} IS ${after.comment}`;
   return [
-    ...(after.comment === before?.comment ? [] : [own]),
-    ...columns.map(({ name, comment }) => sql`COMMENT ON COLUMN ${relation(node)}.${ident(name)} IS ${comment}`),
+    ...(differs(known?.comment, after.comment) ? [own] : []),
+    ...columns.map(([name, comment]) => sql`COMMENT ON COLUMN ${relation(node)}.${ident(name)} IS ${comment}`),
   ];
 }

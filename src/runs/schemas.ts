@@ -17,7 +17,7 @@ export const RunRequest = Titled(
   optional({
     sources: Type.Array(Name, { description: 'Read only these sources, and build the groups they feed.' }),
     select: Type.Array(Type.String(), {
-      description: 'Build only the groups of these tables and models, such as gold.fact_orders.',
+      description: 'Build only the groups of these tables and models, such as gold.fact_orders or tag:finance.',
     }),
     interval: Interval,
     dry_run: Flag('Build and check everything, publish nothing, and report what would change.'),

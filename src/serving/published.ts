@@ -4,8 +4,8 @@ import { catalogOf } from '../build/engine/layout.ts';
 import { readPublications } from '../catalog/publications.ts';
 import { readSnapshot } from '../catalog/snapshot.ts';
 import { isManaged } from '../definitions/nodes.ts';
-import { whyAlwaysBuilt } from '../plan/always-built.ts';
-import type { Publication } from '../plan/published.ts';
+import { whyUnrepeatable } from '../plan/always-built.ts';
+import { commentsOf, type Publication } from '../plan/published.ts';
 import { CupelError } from '../platform/errors.ts';
 import { fingerprint } from '../platform/hash.ts';
 import { suggestion } from '../platform/wording.ts';
@@ -67,7 +67,10 @@ async function readPublished(database: Database): Promise<Published> {
         isManaged(node.split('.')) && shape.columns.length > 0 && !hidden.includes(node) && !shape.engine,
     )
     .toSorted((a, b) => (a.node < b.node ? -1 : 1));
-  const descriptions = publications.map(({ node, shape: { kind, columns, key, comment } }): TableDescription => {
+  const descriptions = publications.map(({ node, shape }): TableDescription => {
+    const { kind, key, comment } = shape;
+    const comments = commentsOf(shape);
+    const columns = shape.columns.map((column) => ({ ...column, comment: comments.get(column.name) }));
     const references = (graph.nodes.get(node)?.rules ?? []).flatMap((rule) =>
       rule.test === 'reference' ? [{ name: rule.name, columns: rule.columns, parent: rule.parent }] : [],
     );
@@ -118,7 +121,7 @@ async function versionsOf(database: Database, publications: Publication[]): Prom
     if (versions.has(node)) return versions.get(node);
     const query = views.get(node);
     const inputs = query?.relations.map(({ parts }) => versionOf(parts.join('.'))) ?? [];
-    const isVolatile = query && whyAlwaysBuilt({ userSql: new Map([['sql', query]]) }, { functions });
+    const isVolatile = query && whyUnrepeatable([query], { functions });
     const parts = [own.get(node), ...inputs];
     versions.set(node, isVolatile || parts.includes(undefined) ? undefined : fingerprint(parts).slice(0, 16));
     return versions.get(node);

@@ -1,4 +1,4 @@
-import { applyEdits, type Edit } from './edits.ts';
+import { applyEdits, type Edit, offsetBeforeEdits } from './edits.ts';
 import { SYSTEM_COLUMNS } from './naming.ts';
 import {
   type ColumnRef,
@@ -34,6 +34,8 @@ export interface UserSql {
   readsClock: boolean;
   /** The relations that must be real tables, not views: it uses TABLESAMPLE on them, or a column such as `ctid`. */
   stored: Mention[];
+  /** If other SQL has been put into it: the text as the user wrote it, and the edits that made `text`. */
+  written?: { text: string; edits: Edit[] };
 }
 
 export interface FunctionTraits {
@@ -85,8 +87,11 @@ export function withoutLocations(tree: object): string {
   return JSON.stringify(tree, (field, value: unknown) => (POSITION_FIELD.test(field) ? undefined : value));
 }
 
-export function positionOf(sql: UserSql, mention: Mention): Position {
-  return positionOfByte(sql.text, mention.offset);
+/** The position in the text as the user wrote it. */
+export function positionOf({ text, written }: UserSql, { offset }: Pick<Mention, 'offset'>): Position {
+  return written
+    ? positionOfByte(written.text, offsetBeforeEdits(written.edits, offset))
+    : positionOfByte(text, offset);
 }
 
 /** Replaces the first part of some names, such as their schema, and makes the `others` edits too. */

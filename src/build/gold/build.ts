@@ -30,7 +30,7 @@ export async function buildModel(context: BuildContext, node: ModelNode): Promis
   const candidate = workspace.pathTo(node.id);
   const query = await prepareQuery(session, node, inputs, (text) => workspace.withPublishedNames(text));
   const { next, outputs } = query;
-  const columns = withoutServiceColumns(outputs);
+  const columns = withoutServiceColumns(query.kept);
   requireColumns(node, columns);
   const common = {
     key: node.key,

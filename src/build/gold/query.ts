@@ -2,14 +2,15 @@ import pg from 'pg';
 import { isManaged, type ModelNode } from '../../definitions/nodes.ts';
 import { hideInQuery, selectedServiceColumns, SERVICE_COLUMNS } from '../../definitions/service-columns.ts';
 import { CupelError, faultError } from '../../platform/errors.ts';
+import { suggestion } from '../../platform/wording.ts';
 import type { Session } from '../../postgres/connection.ts';
 import { columnsOfEach } from '../../postgres/introspect.ts';
 import { describeQuery } from '../../postgres/protocol.ts';
-import { analyzeQuery, type Mention, replaceFirstParts, type UserSql } from '../../sql/analyze.ts';
+import { analyzeQuery, type Mention, positionOf, replaceFirstParts, type UserSql } from '../../sql/analyze.ts';
 import type { Column } from '../../sql/column.ts';
 import { applyEdits, type Edit, offsetBeforeEdits } from '../../sql/edits.ts';
 import { splitName } from '../../sql/naming.ts';
-import { positionOfByte, SqlFault } from '../../sql/position.ts';
+import { SqlFault } from '../../sql/position.ts';
 import { columnList, enclose, ident, join, literal, raw, type Sql, sql } from '../../sql/sql.ts';
 import type { Input } from '../candidate.ts';
 import { RowTypes } from './row-types.ts';
@@ -28,7 +29,7 @@ export interface ModelQuery {
   /** The SQL over the inputs of this build: their candidates, where they have any. */
   next: string;
   outputs: string[];
-  /** The outputs that are published: all but the service columns that came in through `*`. */
+  /** The outputs that are published: all but the omitted ones, and the service columns that came in through `*`. */
   kept: string[];
   /** The columns of each table that it reads. */
   reads: Map<string, Column[]>;
@@ -36,8 +37,23 @@ export interface ModelQuery {
   spelled: string | undefined;
 }
 
+/** The same as `prepareSelect`, for a query whose columns are to be published. */
+export async function prepareQuery(...args: Parameters<typeof prepareSelect>): Promise<ModelQuery> {
+  const [, node] = args;
+  const query = await prepareSelect(...args);
+  const { omit = [] } = node.spec;
+  const unknown = omit.find((name) => !query.kept.includes(name));
+  if (unknown !== undefined) {
+    const message = `${node.path}.omit: The query has no column "${unknown}". ${suggestion(unknown, query.kept)}`;
+    throw new CupelError('invalid_definition', message);
+  }
+  const kept = query.kept.filter((name) => !omit.includes(name));
+  requireUsableNames(node, kept);
+  return { ...query, kept };
+}
+
 /** Errors from Postgres get a position in the user's own text, and name the published tables, not their candidates. */
-export async function prepareQuery(
+export async function prepareSelect(
   session: Session,
   node: ModelNode,
   inputs = new Map<string, Input>(),
@@ -58,11 +74,10 @@ export async function prepareQuery(
     await rowTypes.create(session);
     const next = pointAtInputs(query, inputs);
     const described = await describeQuery(session, sql`${DESCRIBE}${enclose(next)} _model`).catch((error: unknown) => {
-      throw asFault(error, { text, edits, next }, withPublishedNames);
+      throw asFault(error, { written: node.query, edits, next }, withPublishedNames);
     });
     const outputs = described.map(({ name }) => name);
     const kept = outputs.filter((name) => !SERVICE_COLUMNS.includes(name) || selected.includes(name));
-    requireUsableNames(node, kept);
     const spelled = lists.length > 0 ? applyEdits(text, lists) : undefined;
     return { published: query.text, next, outputs, kept, reads, spelled };
   } catch (error) {
@@ -85,10 +100,10 @@ function pointAtInputs(query: UserSql, inputs: Map<string, Input>): string {
   );
 }
 
-/** Maps Postgres's error in `next` to its position in `text`, from which `edits` and `pointAtInputs` made `next`. */
+/** Maps Postgres's error in `next` to its position in `written`, from which `edits` and `pointAtInputs` made `next`. */
 function asFault(
   error: unknown,
-  { text, edits, next }: { text: string; edits: Edit[]; next: string },
+  { written, edits, next }: { written: UserSql; edits: Edit[]; next: string },
   withPublishedNames: (text: string) => string,
 ): unknown {
   if (!(error instanceof pg.DatabaseError) || !error.position) return error;
@@ -98,7 +113,7 @@ function asFault(
   const hint = NO_SERVICE_COLUMN.test(error.message) && edits.length > 0 ? SERVICE_COLUMN_HINT : error.hint;
   const fault = new SqlFault(
     withPublishedNames([`${error.message}.`, hint].filter(Boolean).join(' ')),
-    positionOfByte(text, offsetBeforeEdits(edits, Buffer.byteLength(withPublishedNames(before)))),
+    positionOf(written, { offset: offsetBeforeEdits(edits, Buffer.byteLength(withPublishedNames(before))) }),
   );
   return Object.assign(fault, { cause: error });
 }

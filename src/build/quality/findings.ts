@@ -3,7 +3,7 @@ import type { GraphNode } from '../../definitions/nodes.ts';
 import type { RowRule, Rule } from '../../definitions/rules.ts';
 import { ORIGIN_COLUMNS } from '../../definitions/service-columns.ts';
 import { sum } from '../../platform/collections.ts';
-import { execute, select, selectOne, type Session, write } from '../../postgres/connection.ts';
+import { execute, select, selectOne, type Queryable, type Session, write } from '../../postgres/connection.ts';
 import { ident, join, literal, relation, type Sql, sql, textRecord } from '../../sql/sql.ts';
 import { type ChangeSet, oldRows } from '../changes/change-set.ts';
 import type { Workspace } from '../workspace.ts';
@@ -143,14 +143,14 @@ export class Findings {
       // Neither side has statistics, and a nested loop over bronze would never end.
       sql`SET LOCAL enable_nestloop = off`,
       sql`UPDATE ${this.#store} finding SET raw = source.cells, value = coalesce(source.text, finding.value)
-        FROM (SELECT _found._id, ${texts.length > 0 ? sql`CASE ${join(texts, ' ')} END` : null} AS text,
+        FROM (SELECT _found._place, ${texts.length > 0 ? sql`CASE ${join(texts, ' ')} END` : null} AS text,
             CASE WHEN _found._outcome = 'quarantined'
               THEN jsonb_strip_nulls(to_jsonb(_cells) - ${ORIGIN_COLUMNS}::text[])::text END AS cells
           FROM (SELECT ctid, rule, outcome, load_id, line FROM ${this.#store} WHERE table_name = ${this.#checked.node.id}
             AND (outcome = 'quarantined' OR rule = ANY(${casts.map((rule) => rule.name)}))
-          ) _found(_id, _rule, _outcome, _load_id, _line)
+          ) _found(_place, _rule, _outcome, _load_id, _line)
           JOIN ${relation(bronze)} _cells USING (_load_id, _line) WHERE _load_id = ANY(${loadIds})) source
-        WHERE finding.ctid = source._id`,
+        WHERE finding.ctid = source._place`,
     );
   }
 
@@ -277,6 +277,6 @@ export function wasRechecked(changes: ChangeSet | undefined): Sql {
 }
 
 /** Deletes a node's findings, so that it can be built in full instead. */
-export async function discardFindings(session: Session, { findings }: Workspace, node: string): Promise<void> {
-  await write(session, sql`DELETE FROM ${relation(findings)} WHERE table_name = ${node}`);
+export async function discardFindings(on: Queryable, { findings }: Workspace, node: string): Promise<void> {
+  await write(on, sql`DELETE FROM ${relation(findings)} WHERE table_name = ${node}`);
 }

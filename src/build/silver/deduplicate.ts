@@ -54,15 +54,15 @@ export async function deduplicate(
   const latest = node.spec.latest_by ? sql`${ident(node.spec.latest_by)} DESC NULLS LAST,` : EMPTY;
   const best = sql`ORDER BY ${latest} _order DESC, _line DESC`;
   const outcomes = relation(workspace.scratch(node.id, 'outcomes'));
-  const rowsWhere = (condition: Sql): Sql => sql`ctid = ANY(ARRAY(SELECT _id FROM ${outcomes} WHERE ${condition}))`;
+  const rowsWhere = (condition: Sql): Sql => sql`ctid = ANY(ARRAY(SELECT _place FROM ${outcomes} WHERE ${condition}))`;
   await execute(
     session,
     sql`CREATE UNLOGGED TABLE ${outcomes} AS WITH _repeated AS (
-       SELECT _row.*, _row.ctid AS _id, _order, ROW(${columnList(names, sql`_row`)})::text AS _text
+       SELECT _row.*, _row.ctid AS _place, _order, ROW(${columnList(names, sql`_row`)})::text AS _text
        FROM ${relation(table)} _row JOIN unnest(${loads.all}::integer[]) WITH ORDINALITY _loads(_load_id, _order) USING (_load_id)
        WHERE (${key}) IN (SELECT ${key} FROM ${relation(table)} GROUP BY ${key} HAVING count(*) > 1)
      ) SELECT * FROM (
-       SELECT _id, ${outcomeOfRepeat({ key, load: sql`_load_id`, best, mayConflict: sql`_load_id <> ALL(${loads.events}::integer[])` })} AS _outcome
+       SELECT _place, ${outcomeOfRepeat({ key, load: sql`_load_id`, best, mayConflict: sql`_load_id <> ALL(${loads.events}::integer[])` })} AS _outcome
        FROM _repeated) _outcomes WHERE _outcome <> 'winner';
      UPDATE ${relation(table)} SET _flags = array_append(_flags, ${DUPLICATE_KEY}) WHERE ${rowsWhere(sql`_outcome = 'conflict'`)}`,
   );

@@ -3497,6 +3497,8 @@ export interface components {
             }[];
             /** @description The engine that holds it, if that is not Postgres. */
             engine?: string;
+            /** @description Why it was left at this version while its group went on. */
+            stale?: string;
         };
         /** Reference */
         Reference: {
@@ -3524,6 +3526,16 @@ export interface components {
             /** @description A percentage such as 5%, or a number of rows. Past it, the rule blocks. */
             tolerate?: string | number;
         };
+        /** SqlCheck */
+        SqlCheck: {
+            /** @description A SELECT that yields the bad rows. It may read other tables too. */
+            sql: string;
+            /**
+             * @description What happens if it yields any. By default block.
+             * @enum {string}
+             */
+            then?: "block" | "flag";
+        };
         /** ColumnSpec */
         ColumnSpec: {
             /** @description The header, or a list of the headers it has had. By default, the column’s own name. */
@@ -3536,6 +3548,8 @@ export interface components {
             using?: string;
             /** @description Leave the column out of silver and out of every answer. Bronze keeps it. */
             drop?: boolean;
+            /** @description Becomes the comment on the column. */
+            description?: string;
             /** @description Every row must have a value. */
             required?: boolean;
             /** @description The values that are allowed. */
@@ -3571,6 +3585,11 @@ export interface components {
             from?: string;
             /** @description Becomes the comment on the table. */
             description?: string;
+            /** @description Who answers for it. Alerts name them. */
+            owner?: string;
+            tags?: string[];
+            /** @description A second name for readers, as schema.name, outside Cupel’s own schemas. */
+            alias?: string;
             /** @description A column or a list of columns. Becomes the primary key. */
             key?: string | string[];
             /** @description Keep every version of each row in <name>_history. It needs a key. */
@@ -3583,6 +3602,10 @@ export interface components {
             /** @description Conditions on a row, by name. */
             rules?: {
                 [key: string]: components["schemas"]["Rule"];
+            };
+            /** @description Queries for bad rows, by name. */
+            checks?: {
+                [key: string]: components["schemas"]["SqlCheck"];
             };
             /** @description A column. Of rows with one key, its greatest value wins. */
             latest_by?: string;
@@ -3628,6 +3651,11 @@ export interface components {
             from: string;
             /** @description Becomes the comment on the table. */
             description?: string;
+            /** @description Who answers for it. Alerts name them. */
+            owner?: string;
+            tags?: string[];
+            /** @description A second name for readers, as schema.name, outside Cupel’s own schemas. */
+            alias?: string;
             /** @description A column or a list of columns. Becomes the primary key. */
             key?: string | string[];
             /** @description Keep every version of each row in <name>_history. It needs a key. */
@@ -3640,6 +3668,10 @@ export interface components {
             /** @description Conditions on a row, by name. */
             rules?: {
                 [key: string]: components["schemas"]["Rule"];
+            };
+            /** @description Queries for bad rows, by name. */
+            checks?: {
+                [key: string]: components["schemas"]["SqlCheck"];
             };
             /** @description A column. Of rows with one key, its greatest value wins. */
             latest_by?: string;
@@ -3685,6 +3717,11 @@ export interface components {
             from: string;
             /** @description Becomes the comment on the table. */
             description?: string;
+            /** @description Who answers for it. Alerts name them. */
+            owner?: string;
+            tags?: string[];
+            /** @description A second name for readers, as schema.name, outside Cupel’s own schemas. */
+            alias?: string;
             /** @description A column or a list of columns. Becomes the primary key. */
             key?: string | string[];
             /** @description Keep every version of each row in <name>_history. It needs a key. */
@@ -3697,6 +3734,10 @@ export interface components {
             /** @description Conditions on a row, by name. */
             rules?: {
                 [key: string]: components["schemas"]["Rule"];
+            };
+            /** @description Queries for bad rows, by name. */
+            checks?: {
+                [key: string]: components["schemas"]["SqlCheck"];
             };
             /** @description A column. Of rows with one key, its greatest value wins. */
             latest_by?: string;
@@ -3733,6 +3774,8 @@ export interface components {
         };
         /** ColumnChecks */
         ColumnChecks: {
+            /** @description Becomes the comment on the column. */
+            description?: string;
             /** @description Every row must have a value. */
             required?: boolean;
             /** @description The values that are allowed. */
@@ -3770,11 +3813,20 @@ export interface components {
              * @description By default table.
              * @enum {string}
              */
-            materialize?: "table" | "view";
+            materialize?: "table" | "view" | "ephemeral";
+            /** @description If it fails or is blocked, the rest of its group is still published. */
+            optional?: boolean;
+            /** @description Columns of the query that are left out. */
+            omit?: string[];
             /** @description The engine that builds and keeps it. `sql` is then that engine’s. */
             engine?: string;
             /** @description Becomes the comment on the table. */
             description?: string;
+            /** @description Who answers for it. Alerts name them. */
+            owner?: string;
+            tags?: string[];
+            /** @description A second name for readers, as schema.name, outside Cupel’s own schemas. */
+            alias?: string;
             /** @description A column or a list of columns. Becomes the primary key. */
             key?: string | string[];
             /** @description Keep every version of each row in <name>_history. It needs a key. */
@@ -3788,7 +3840,11 @@ export interface components {
             rules?: {
                 [key: string]: components["schemas"]["Rule"];
             };
-            /** @description Checks, by column. */
+            /** @description Queries for bad rows, by name. */
+            checks?: {
+                [key: string]: components["schemas"]["SqlCheck"];
+            };
+            /** @description Checks and descriptions, by column. */
             columns?: {
                 [key: string]: components["schemas"]["ColumnChecks"];
             };
@@ -3810,11 +3866,20 @@ export interface components {
              * @description By default table.
              * @enum {string}
              */
-            materialize?: "table" | "view";
+            materialize?: "table" | "view" | "ephemeral";
+            /** @description If it fails or is blocked, the rest of its group is still published. */
+            optional?: boolean;
+            /** @description Columns of the query that are left out. */
+            omit?: string[];
             /** @description The engine that builds and keeps it. `sql` is then that engine’s. */
             engine?: string;
             /** @description Becomes the comment on the table. */
             description?: string;
+            /** @description Who answers for it. Alerts name them. */
+            owner?: string;
+            tags?: string[];
+            /** @description A second name for readers, as schema.name, outside Cupel’s own schemas. */
+            alias?: string;
             /** @description A column or a list of columns. Becomes the primary key. */
             key?: string | string[];
             /** @description Keep every version of each row in <name>_history. It needs a key. */
@@ -3828,7 +3893,11 @@ export interface components {
             rules?: {
                 [key: string]: components["schemas"]["Rule"];
             };
-            /** @description Checks, by column. */
+            /** @description Queries for bad rows, by name. */
+            checks?: {
+                [key: string]: components["schemas"]["SqlCheck"];
+            };
+            /** @description Checks and descriptions, by column. */
             columns?: {
                 [key: string]: components["schemas"]["ColumnChecks"];
             };
@@ -3850,11 +3919,20 @@ export interface components {
              * @description By default table.
              * @enum {string}
              */
-            materialize?: "table" | "view";
+            materialize?: "table" | "view" | "ephemeral";
+            /** @description If it fails or is blocked, the rest of its group is still published. */
+            optional?: boolean;
+            /** @description Columns of the query that are left out. */
+            omit?: string[];
             /** @description The engine that builds and keeps it. `sql` is then that engine’s. */
             engine?: string;
             /** @description Becomes the comment on the table. */
             description?: string;
+            /** @description Who answers for it. Alerts name them. */
+            owner?: string;
+            tags?: string[];
+            /** @description A second name for readers, as schema.name, outside Cupel’s own schemas. */
+            alias?: string;
             /** @description A column or a list of columns. Becomes the primary key. */
             key?: string | string[];
             /** @description Keep every version of each row in <name>_history. It needs a key. */
@@ -3868,7 +3946,11 @@ export interface components {
             rules?: {
                 [key: string]: components["schemas"]["Rule"];
             };
-            /** @description Checks, by column. */
+            /** @description Queries for bad rows, by name. */
+            checks?: {
+                [key: string]: components["schemas"]["SqlCheck"];
+            };
+            /** @description Checks and descriptions, by column. */
             columns?: {
                 [key: string]: components["schemas"]["ColumnChecks"];
             };
@@ -4227,7 +4309,7 @@ export interface components {
             catchup?: boolean;
             /** @description The sources to read. Without this or `select`, everything runs. */
             sources?: string[];
-            /** @description The tables and models to build. */
+            /** @description The tables, models and tags to build. */
             select?: string[];
         };
         /**
@@ -4251,7 +4333,7 @@ export interface components {
             catchup?: boolean;
             /** @description The sources to read. Without this or `select`, everything runs. */
             sources?: string[];
-            /** @description The tables and models to build. */
+            /** @description The tables, models and tags to build. */
             select?: string[];
         };
         /**
@@ -4275,7 +4357,7 @@ export interface components {
             catchup?: boolean;
             /** @description The sources to read. Without this or `select`, everything runs. */
             sources?: string[];
-            /** @description The tables and models to build. */
+            /** @description The tables, models and tags to build. */
             select?: string[];
         };
         /** IntervalState */
@@ -4949,6 +5031,11 @@ export interface components {
             from: string;
             /** @description Becomes the comment on the table. */
             description?: string;
+            /** @description Who answers for it. Alerts name them. */
+            owner?: string;
+            tags?: string[];
+            /** @description A second name for readers, as schema.name, outside Cupel’s own schemas. */
+            alias?: string;
             /** @description A column or a list of columns. Becomes the primary key. */
             key?: string | string[];
             /** @description Keep every version of each row in <name>_history. It needs a key. */
@@ -4961,6 +5048,10 @@ export interface components {
             /** @description Conditions on a row, by name. */
             rules?: {
                 [key: string]: components["schemas"]["Rule"];
+            };
+            /** @description Queries for bad rows, by name. */
+            checks?: {
+                [key: string]: components["schemas"]["SqlCheck"];
             };
             /** @description A column. Of rows with one key, its greatest value wins. */
             latest_by?: string;
@@ -5006,11 +5097,20 @@ export interface components {
              * @description By default table.
              * @enum {string}
              */
-            materialize?: "table" | "view";
+            materialize?: "table" | "view" | "ephemeral";
+            /** @description If it fails or is blocked, the rest of its group is still published. */
+            optional?: boolean;
+            /** @description Columns of the query that are left out. */
+            omit?: string[];
             /** @description The engine that builds and keeps it. `sql` is then that engine’s. */
             engine?: string;
             /** @description Becomes the comment on the table. */
             description?: string;
+            /** @description Who answers for it. Alerts name them. */
+            owner?: string;
+            tags?: string[];
+            /** @description A second name for readers, as schema.name, outside Cupel’s own schemas. */
+            alias?: string;
             /** @description A column or a list of columns. Becomes the primary key. */
             key?: string | string[];
             /** @description Keep every version of each row in <name>_history. It needs a key. */
@@ -5024,7 +5124,11 @@ export interface components {
             rules?: {
                 [key: string]: components["schemas"]["Rule"];
             };
-            /** @description Checks, by column. */
+            /** @description Queries for bad rows, by name. */
+            checks?: {
+                [key: string]: components["schemas"]["SqlCheck"];
+            };
+            /** @description Checks and descriptions, by column. */
             columns?: {
                 [key: string]: components["schemas"]["ColumnChecks"];
             };
@@ -5125,7 +5229,7 @@ export interface components {
             catchup?: boolean;
             /** @description The sources to read. Without this or `select`, everything runs. */
             sources?: string[];
-            /** @description The tables and models to build. */
+            /** @description The tables, models and tags to build. */
             select?: string[];
         };
         /** Project */
@@ -5204,7 +5308,7 @@ export interface components {
         RunTrigger: {
             /** @description Read only these sources, and build the groups they feed. */
             sources?: string[];
-            /** @description Build only the groups of these tables and models, such as gold.fact_orders. */
+            /** @description Build only the groups of these tables and models, such as gold.fact_orders or tag:finance. */
             select?: string[];
             interval?: components["schemas"]["Interval"];
             /** @description Build and check everything, publish nothing, and report what would change. */
@@ -5228,7 +5332,7 @@ export interface components {
         RunRequest: {
             /** @description Read only these sources, and build the groups they feed. */
             sources?: string[];
-            /** @description Build only the groups of these tables and models, such as gold.fact_orders. */
+            /** @description Build only the groups of these tables and models, such as gold.fact_orders or tag:finance. */
             select?: string[];
             interval?: components["schemas"]["Interval"];
             /** @description Build and check everything, publish nothing, and report what would change. */

@@ -8,12 +8,12 @@ import type { Publication } from '../../plan/published.ts';
 import { newLoadsOf } from '../../plan/state.ts';
 import { groupBy } from '../../platform/collections.ts';
 import { execute, type Session, transaction, write } from '../../postgres/connection.ts';
-import { json, relation, sql } from '../../sql/sql.ts';
+import { json, sql } from '../../sql/sql.ts';
 import { writeToEngines } from '../engine/write.ts';
 import { publish } from '../publish.ts';
 import { recordLoads } from '../record-loads.ts';
-import { KIND } from '../relations.ts';
-import type { BuiltGroup, Target } from './target.ts';
+import { setComments } from '../relations.ts';
+import { type BuiltGroup, failuresOf, type Target } from './target.ts';
 
 export const production: Target = {
   kind: 'production',
@@ -39,7 +39,7 @@ async function saveCosmeticEdit(
   session: Session,
   { node, definition, fingerprint, shape }: Publication,
 ): Promise<void> {
-  if (!shape.engine) await execute(session, sql`COMMENT ON ${KIND[shape.kind]} ${relation(node)} IS ${shape.comment}`);
+  if (!shape.engine) await execute(session, ...setComments(node, 'unknown', shape));
   await write(
     session,
     sql`UPDATE cupel.publications SET definition = ${definition}, fingerprint = ${fingerprint}, shape = ${json(shape)}
@@ -49,9 +49,12 @@ async function saveCosmeticEdit(
 
 async function publishGroup(built: BuiltGroup): Promise<void> {
   const { runId, session, group, state, workspace, releases } = built;
-  if (releases.length === 0) return;
+  if (releases.length === 0) return recordOutcome(built);
   const released = new Set(releases.map(({ node }) => node.id));
-  const nodes = group.nodes.filter(({ id }) => released.has(id) || state.publications.has(id));
+  // A stale table loses its foreign keys, as its parents go on.
+  const nodes = group.nodes.filter(
+    ({ id }) => released.has(id) || (state.publications.has(id) && !built.stale.has(id)),
+  );
   const confirm = async (): Promise<void> => {
     const found = await publishFindings(
       session,
@@ -59,7 +62,7 @@ async function publishGroup(built: BuiltGroup): Promise<void> {
       runId,
       releases.map(({ after, changes }) => ({ ...after, changes })),
     );
-    await recordChecks(session, runId, built.checks);
+    await recordOutcome(built);
     await recordDrift(session, runId, built.drift);
     await recordLoads(session, built.ledgers, releases, ({ after }) => ({ type: 'publish', loads: after.loads }));
     await raiseEvents(session, [
@@ -76,13 +79,22 @@ async function publishGroup(built: BuiltGroup): Promise<void> {
   await publish(session, { runId, workspace, nodes, releases, confirm });
 }
 
+/** Records the checks, and which nodes are stale. */
+async function recordOutcome({ session, runId, checks, group, state, stale }: BuiltGroup): Promise<void> {
+  await recordChecks(session, runId, checks);
+  for (const { id } of group.nodes) {
+    if ((state.publications.get(id)?.stale ?? undefined) !== stale.get(id))
+      await write(session, sql`UPDATE cupel.publications SET stale = ${stale.get(id)} WHERE node = ${id}`);
+  }
+}
+
 /** Keeps the rows that caused the block for the user to see, and tells the ledger which loads brought them. */
 async function rejectGroup(built: BuiltGroup): Promise<string | undefined> {
   const { runId, session, group, workspace, checks } = built;
   await recordChecks(session, runId, checks);
   await recordDrift(session, runId, built.drift, true);
-  const failed = checks.filter(({ status }) => status === 'failed');
-  const failures = [...failed, ...built.errors];
+  const { checks: failed, errors } = failuresOf(built);
+  const failures = [...failed, ...errors];
   const { advice, ...blame } = blameLoads(group, built.state, failures, built.checked);
   for (const source of failures.length > 0 ? group.sources : [])
     await built.ledgers.get(source)!.record(session, () => ({ type: 'block', ...blame }));

@@ -31,6 +31,16 @@ export interface BuiltGroup {
   errors: (Failure & { code: string; message: string })[];
   /** The nodes whose checks all ran. */
   checked: Set<string>;
+  /** By node, why it keeps its last version while the others are published. */
+  stale: Map<string, string>;
+}
+
+/** What keeps a group from being published. */
+export function failuresOf({ errors, checks, stale }: BuiltGroup): Pick<BuiltGroup, 'errors' | 'checks'> {
+  return {
+    errors: errors.filter(({ table_name }) => !stale.has(table_name)),
+    checks: checks.filter(({ table_name, status }) => status === 'failed' && !stale.has(table_name)),
+  };
 }
 
 /** Where a run's result goes. All that differs between production, an environment and a dry run is behind this. */

@@ -5,19 +5,23 @@ import type { BuildContext, Input } from '../../build/candidate.ts';
 import type { Clusters } from '../../build/engine/cluster.ts';
 import { createIndexes } from '../../build/input-indexes.ts';
 import { keepsKeys } from '../../build/quality/foreign-keys.ts';
+import { discardFindings } from '../../build/quality/findings.ts';
 import { failGate } from '../../build/quality/gates.ts';
 import { foreignKeyName, indexesOf } from '../../build/quality/keys.ts';
+import { runCheck } from '../../build/quality/sql-checks.ts';
 import { RowError } from '../../build/silver/failing-row.ts';
 import type { Workspace } from '../../build/workspace.ts';
 import type { Check } from '../../catalog/audit.ts';
 import { dropsHash } from '../../definitions/declarations.ts';
 import type { Group } from '../../definitions/graph.ts';
-import { type GraphNode, isView } from '../../definitions/nodes.ts';
+import { type GraphNode, isView, type SqlCheck } from '../../definitions/nodes.ts';
 import { foreignKeysIn, type ReferenceRule } from '../../definitions/rules.ts';
 import { refuseDroppedReads } from '../../lineage/dropped-reads.ts';
 import { traceDropped } from '../../lineage/dropped.ts';
-import { logicOf } from '../../plan/cosmetic.ts';
+import { whyUnrepeatable } from '../../plan/always-built.ts';
+import { logicOf, withSettings } from '../../plan/cosmetic.ts';
 import { isReadByModel, tablesReadBy } from '../../plan/models.ts';
+import { staleNodes } from '../../plan/optional.ts';
 import { priorities } from '../../plan/order.ts';
 import { type Plan, planGroup, reviseStep } from '../../plan/plan.ts';
 import { publishedInPlace } from '../../plan/published.ts';
@@ -31,7 +35,7 @@ import type { BuiltGroup } from '../../publish/targets/target.ts';
 import { type Attempt, localError } from '../jobs/attempt.ts';
 import { type Baseline, publishedInput } from './baseline.ts';
 
-type Result = Pick<BuiltGroup, 'releases' | 'checks' | 'drift' | 'errors' | 'checked'>;
+type Result = Pick<BuiltGroup, 'releases' | 'checks' | 'drift' | 'errors' | 'checked' | 'stale'>;
 
 const STOPPED: Outcome = { state: 'stopped' };
 
@@ -46,7 +50,7 @@ export class GroupBuild {
   readonly #priorities: Map<string, number>;
   readonly #outcomes = new Map<string, Promise<Outcome>>();
   readonly #releases = new Map<string, Release>();
-  readonly #result: Omit<Result, 'releases'> = { checks: [], drift: [], errors: [], checked: new Set() };
+  readonly #result: Omit<Result, 'releases' | 'stale'> = { checks: [], drift: [], errors: [], checked: new Set() };
   /** Adding a foreign key locks both its tables, so two at once would only wait for each other, or deadlock. */
   readonly #linking = new PQueue({ concurrency: 1 });
 
@@ -66,8 +70,31 @@ export class GroupBuild {
     for (const { id } of nodes.toSorted((a, b) => this.#priorities.get(b.id)! - this.#priorities.get(a.id)!))
       void this.#outcome(id);
     const links = nodes.flatMap((node) => foreignKeysIn(node.rules).map((rule) => this.#checkLink(node, rule)));
-    await allFinished<unknown>([...this.#outcomes.values(), ...links, ...nodes.map((node) => this.#index(node))]);
-    return { ...this.#result, releases: nodes.flatMap(({ id }) => this.#releases.get(id) ?? []) };
+    const queries = nodes.flatMap((node) => node.checks.map((check) => this.#runCheck(node, check)));
+    const indexes = nodes.map((node) => this.#index(node));
+    await allFinished<unknown>([...this.#outcomes.values(), ...links, ...queries, ...indexes]);
+    const stale = await this.#leaveStale();
+    return { ...this.#result, stale, releases: nodes.flatMap(({ id }) => this.#releases.get(id) ?? []) };
+  }
+
+  /** Takes the optional models that did not pass, and what follows from them, out of the release. */
+  async #leaveStale(): Promise<Result['stale']> {
+    const { database, steps } = this.#attempt;
+    const { checks, errors } = this.#result;
+    const failures = [...checks.filter(({ status }) => status === 'failed'), ...errors];
+    const changed = [...this.#releases.keys()].filter((id) => this.#hasChanged(id));
+    const stale = staleNodes(this.#group, new Set(failures.map(({ table_name }) => table_name)), new Set(changed));
+    for (const [id, message] of stale) {
+      this.#releases.delete(id);
+      if (steps.get(id)?.status === 'succeeded') steps.set(id, { status: 'skipped', message });
+      if (this.#workspace.isOpen) await discardFindings(database.pool, this.#workspace, id);
+    }
+    return stale;
+  }
+
+  #hasChanged(id: string): boolean {
+    const release = this.#releases.get(id);
+    return release !== undefined && release.after.version !== release.before?.version;
   }
 
   #outcome(id: string): Promise<Outcome> {
@@ -79,7 +106,7 @@ export class GroupBuild {
   #input(id: string): Input {
     const release = this.#releases.get(id);
     const published = publishedInput(this.#baseline, this.#plan.get(id)!.node);
-    if (!release || release.after.version === release.before?.version) return published;
+    if (!release || !this.#hasChanged(id)) return published;
     return {
       ...published,
       table: this.#workspace.pathTo(id),
@@ -162,7 +189,7 @@ export class GroupBuild {
       fingerprint: planned.fingerprint,
       version,
       logged_since: hasNewDrop ? version : logStart(before, build, version),
-      shape: { ...shape, drops, logic: logicOf(node) },
+      shape: { ...withSettings(node, shape), drops },
       loads: loads.map(({ id }) => id),
       rows: isView(node) ? null : total,
       counts: build.counts,
@@ -208,6 +235,27 @@ export class GroupBuild {
         this.#builderOf(node).checkLink(session, { ...link, parent: await this.#bring(session, rule.parent, node) }),
       );
     const result = await (bothNew ? this.#linking.add(check) : check());
+    if (result) this.#passes(node, [result]);
+  }
+
+  /** A SQL check runs whenever its own node was built, or what it reads may have changed. */
+  async #runCheck(node: GraphNode, check: SqlCheck): Promise<void> {
+    const [own, ...others] = await allFinished([node.id, ...check.reads].map((id) => this.#outcome(id)));
+    if (own!.state !== 'ready' || others.some(({ state }) => state === 'stopped')) return;
+    const isBuilt = this.#releases.has(node.id);
+    const waiting = check.reads.find((_id, at) => others[at]!.state === 'waiting');
+    if (waiting) {
+      const message = `${node.id}: the check ${check.name} reads ${waiting}, which has no data yet. Load that too, then run again.`;
+      if (isBuilt) this.#passes(node, [{ name: check.name, status: 'failed', message }]);
+      return;
+    }
+    const mayDiffer = check.reads.some((id) => this.#hasChanged(id)) || whyUnrepeatable([check.query], this.#baseline);
+    if (!isBuilt && !mayDiffer) return;
+    const result = await this.#onSession(node, async (session) => {
+      const inputs = new Map<string, Input>();
+      for (const id of check.reads) inputs.set(id, await this.#bring(session, id, node));
+      return runCheck(session, this.#workspace, node, check, inputs);
+    });
     if (result) this.#passes(node, [result]);
   }
 

@@ -11,7 +11,7 @@ import { updateOrphans } from '../../projects/orphans.ts';
 import { snapshotWith } from '../../projects/proposed.ts';
 import { syncEngines } from '../../publish/engine/sync.ts';
 import { type Release, rowsWritten } from '../../publish/release.ts';
-import type { BuiltGroup } from '../../publish/targets/target.ts';
+import { type BuiltGroup, failuresOf } from '../../publish/targets/target.ts';
 import { type Attempt, clustersOf, type Ending, localError, mustWait, underLocks } from '../jobs/attempt.ts';
 import { BUILD_QUEUE, type Extracted } from '../jobs/queues.ts';
 import type { RunError } from '../schemas.ts';
@@ -141,11 +141,12 @@ async function errorsOf(attempt: Attempt, workspace: Workspace, work: () => Prom
 async function conclude(attempt: Attempt, built: BuiltGroup, turns: PQueue): Promise<GroupError[]> {
   const { target, steps } = attempt;
   const blocked = (message: string): GroupError => ({ status: 'blocked', code: 'check_failed', message });
+  const failures = failuresOf(built);
   const errors = [
-    ...built.errors.map(({ code, message }): GroupError => ({ status: 'failed', code, message })),
-    ...built.checks.filter(({ status }) => status === 'failed').map(({ message }) => blocked(message!)),
+    ...failures.errors.map(({ code, message }): GroupError => ({ status: 'failed', code, message })),
+    ...failures.checks.map(({ message }) => blocked(message!)),
   ];
-  if (attempt.tentative && errors.length === 0 && built.releases.every(changesNothing)) {
+  if (attempt.tentative && errors.length + built.stale.size === 0 && built.releases.every(changesNothing)) {
     for (const { node } of built.releases) steps.set(node.id, { status: 'skipped', message: 'It came out the same.' });
     return [];
   }

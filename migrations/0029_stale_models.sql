@@ -1,0 +1,1 @@
+ALTER TABLE cupel.publications ADD stale text;

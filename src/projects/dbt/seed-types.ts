@@ -1,0 +1,84 @@
+// dbt gives each column of a seed the first of its types that takes every cell.
+import { DateTime } from 'luxon';
+import type { ColumnSpec } from '../../definitions/table.ts';
+
+const NULL = /^\s*(null)?\s*$/i;
+const WITHOUT_NULL = `CASE WHEN value !~* '^\\s*(null)?\\s*$' THEN value END`;
+const CURRENCIES = '؋$ƒ៛¥₡₱£€¢﷼₪₩₭₮₦฿₤₫';
+const NUMBER = new RegExp(
+  `^%*-?[${CURRENCIES}]*([+-]?(?:\\d[\\d_]*\\.?[\\d_]*|\\.\\d+)(?:e[+-]?\\d+)?)[${CURRENCIES}]*%*$`,
+  'i',
+);
+const ISO_TIME = /^\d{4}-?\d\d-?\d\dT\d/;
+
+interface SeedType {
+  takes(cell: string): boolean;
+  /** A cell that Cupel's own `type` reads to the same value. */
+  plain?: [type: string, cell: RegExp];
+  cast(value: string): string;
+}
+
+const numberIn = (cell: string): number => Number(NUMBER.exec(cell.replaceAll(',', ''))?.[1]?.replaceAll('_', ''));
+const digits = (value: string): string => `translate(${value}, '%,_${CURRENCIES}', '')`;
+const isTime = (cell: string, format: string): boolean => DateTime.fromFormat(cell, format, { zone: 'UTC' }).isValid;
+
+const TYPES: SeedType[] = [
+  {
+    takes: (cell) => Number.isInteger(numberIn(cell)),
+    plain: ['integer', /^(0|-?[1-9]\d{0,8})$/],
+    cast: (value) => `${digits(value)}::numeric::integer`,
+  },
+  {
+    takes: (cell) => !Number.isNaN(numberIn(cell)) || /^[+-]?(nan|inf|infinity)$/i.test(cell),
+    cast: (value) => `${digits(value)}::float8`,
+  },
+  {
+    takes: (cell) => /^\d{4}-/.test(cell) && isTime(cell, 'yyyy-M-d'),
+    plain: ['date', /^\d{4}-\d\d-\d\d$/],
+    cast: (value) => `${value}::date`,
+  },
+  {
+    takes: (cell) => /^\d{4}-/.test(cell) && isTime(cell, 'yyyy-M-d H:m:s'),
+    plain: ['timestamp', /^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d$/],
+    cast: (value) => `${value}::timestamp`,
+  },
+  {
+    takes: (cell) => ISO_TIME.test(cell) && DateTime.fromISO(cell).isValid,
+    cast: (value) => `${value}::timestamptz::timestamp`,
+  },
+  {
+    takes: (cell) => /^(true|false)$/i.test(cell),
+    plain: ['boolean', /^(true|false|TRUE|FALSE|True|False)$/],
+    cast: (value) => `${value}::boolean`,
+  },
+];
+
+/** Follows the cells of one column. */
+export class SeedColumn {
+  readonly #declared: string | undefined;
+  #types: SeedType[];
+  #plain: SeedType[];
+  #hasNullWord = false;
+
+  /** `declared` is its entry in `column_types`. Postgres then casts each cell's text. */
+  constructor(declared: string | undefined) {
+    this.#declared = declared;
+    this.#types = this.#plain = declared ? [] : TYPES;
+  }
+
+  observe(cell: string | null): void {
+    if (cell === null) return;
+    if (NULL.test(cell)) return void (this.#hasNullWord = true);
+    if (this.#types.length === 0) return;
+    this.#types = this.#types.filter((type) => type.takes(cell.trim()));
+    this.#plain = this.#plain.filter(({ plain }) => plain?.[1].test(cell));
+  }
+
+  get spec(): ColumnSpec {
+    const [type] = this.#types;
+    if (type && this.#plain.includes(type) && !this.#hasNullWord) return { type: type.plain![0] };
+    const value = this.#hasNullWord ? `(${WITHOUT_NULL})` : 'value';
+    const using = this.#declared ? `${value}::${this.#declared}` : (type?.cast(value) ?? value);
+    return using === 'value' ? { type: 'text' } : { type: 'text', using };
+  }
+}

@@ -1,0 +1,80 @@
+// dbt's tests and constraints, as rules where Cupel has the same, and otherwise as checks.
+import type { RelationSettings } from '../../definitions/checks.ts';
+import { shorten, sqlName } from '../../sql/naming.ts';
+import type { DbtNode } from './manifest.ts';
+
+const ANY_ROW = /^\s*(!=|<>|>)\s*0\s*$/;
+const PLAIN_NAME = /^[a-z_][a-z0-9_]*$/;
+
+/** Adds a test to `spec`. `sql` is its query, and `isOwn` whether it tests the columns of that very node. */
+export function addTest(spec: RelationSettings, test: DbtNode, sql: string, isOwn: boolean): void {
+  const { severity = 'error', where, limit, fail_calc = 'count(*)', warn_if = '!= 0', error_if = '!= 0' } = test.config;
+  const blocks = severity.toLowerCase() === 'error';
+  // dbt looks at `warn_if` when a test is no error.
+  const limits: [then: 'block' | 'flag', condition: string][] = blocks ? [['block', error_if]] : [];
+  if (!blocks || (warn_if !== error_if && !ANY_ROW.test(error_if))) limits.push(['flag', warn_if]);
+
+  for (const [then, condition] of limits) {
+    const name = freeName(spec, test.name);
+    const countsRows = fail_calc === 'count(*)' && ANY_ROW.test(condition);
+    const column = test.test_metadata?.kwargs?.column_name ?? '';
+    const isBuiltIn = (kind: string): boolean =>
+      isOwn &&
+      countsRows &&
+      !where &&
+      PLAIN_NAME.test(column) &&
+      Boolean(test.depends_on.macros?.includes(`macro.dbt.test_${kind}`));
+    if (isBuiltIn('not_null')) addRule(spec, name, `${column} IS NULL`, then);
+    else if (isBuiltIn('unique') && !spec.columns?.[column]?.unique)
+      spec.columns = { ...spec.columns, [column]: { ...spec.columns?.[column], unique: true, then } };
+    else if (countsRows) addCheck(spec, name, sql, then);
+    else {
+      const rows = `${sql}\n${typeof limit === 'number' ? `LIMIT ${limit}\n` : ''}`;
+      const verdict = `SELECT ${fail_calc} ${condition} AS fails FROM dbt_rows`;
+      // The outer join gives a row also where a test fails for having none.
+      const all = `WITH dbt_rows AS (\n${rows})\nSELECT dbt_rows.* FROM (${verdict}) verdict LEFT JOIN dbt_rows ON true WHERE verdict.fails`;
+      addCheck(spec, name, all, then);
+    }
+  }
+}
+
+/** Adds what the database would have enforced for dbt: a contract's constraints, and unique indexes. */
+export function addConstraints(spec: RelationSettings, node: DbtNode, id: string): void {
+  const ofColumns = Object.values(node.columns ?? {}).flatMap(({ name, quote, constraints = [] }) =>
+    constraints.map((constraint) => ({ ...constraint, columns: [quote ? `"${name}"` : name] })),
+  );
+  const contract = node.config.contract?.enforced ? [...ofColumns, ...(node.constraints ?? [])] : [];
+  const indexes = (node.config.indexes ?? []).flatMap(({ unique, columns }) =>
+    unique ? [{ type: 'unique', columns, expression: null }] : [],
+  );
+  for (const { type, columns = [], expression } of [...contract, ...indexes]) {
+    const name = (): string => freeName(spec, [...columns, type].join('_'));
+    const isEmpty = columns.map((column) => `${column} IS NULL`).join(' OR ');
+    if (type === 'check') addRule(spec, name(), `NOT (${expression})`, 'block');
+    if (type === 'not_null' || type === 'primary_key') addRule(spec, name(), isEmpty, 'block');
+    if (type === 'unique' || type === 'primary_key') {
+      const list = columns.join(', ');
+      addCheck(
+        spec,
+        name(),
+        `SELECT ${list} FROM ${id} WHERE NOT (${isEmpty}) GROUP BY ${list} HAVING count(*) > 1`,
+        'block',
+      );
+    }
+  }
+}
+
+function addRule(spec: RelationSettings, name: string, when: string, then: 'block' | 'flag'): void {
+  spec.rules = { ...spec.rules, [name]: { when, then } };
+}
+
+function addCheck(spec: RelationSettings, name: string, sql: string, then: 'block' | 'flag'): void {
+  spec.checks = { ...spec.checks, [name]: { sql, ...(then === 'flag' && { then }) } };
+}
+
+function freeName({ rules = {}, checks = {} }: RelationSettings, wanted: string): string {
+  const taken = new Set([...Object.keys(rules), ...Object.keys(checks)]);
+  // Cupel's own rules end like this.
+  const name = /_(cast|lost_digits|unique)$/.test(wanted) ? `${wanted}_test` : wanted;
+  return /^[a-z][a-z0-9_]*$/.test(name) && !taken.has(shorten(name)) ? shorten(name) : sqlName(name, taken);
+}

@@ -1,0 +1,259 @@
+// Turns a compiled dbt project into definitions.
+import path from 'node:path';
+import type { RelationSettings } from '../../definitions/checks.ts';
+import { isEphemeral } from '../../definitions/ephemeral.ts';
+import { historyIdOf } from '../../definitions/history.ts';
+import type { ModelSpec } from '../../definitions/model.ts';
+import { isOwnSchema } from '../../definitions/name-faults.ts';
+import type { TableSpec } from '../../definitions/table.ts';
+import { groupBy, listOf } from '../../platform/collections.ts';
+import { type Fault, faultError } from '../../platform/errors.ts';
+import { count, someOf, suggestion } from '../../platform/wording.ts';
+import { splitName, sqlName } from '../../sql/naming.ts';
+import { ident } from '../../sql/sql.ts';
+import type { Project } from '../schemas.ts';
+import { COMPILE, type DbtNode, labelOf, type Manifest, readManifest, withDescendants } from './manifest.ts';
+import { obstaclesOf } from './obstacles.ts';
+import { AS_DBT_READS, readSeed, type Seed, viewOfSeed } from './seeds.ts';
+import { type DbtSettings, MANIFEST } from './settings.ts';
+import { snapshotModels } from './snapshots.ts';
+import { type Places, relationOf, translateSql } from './sql.ts';
+import { staleFiles } from './stale.ts';
+import { addConstraints, addTest } from './tests.ts';
+
+const CARRIED = ['seed', 'model', 'snapshot', 'test', 'operation'];
+const PLAIN_NAME = /^[a-z_][a-z0-9_]{0,62}$/;
+
+export interface DbtProject {
+  /** The folder of dbt's own files. */
+  root: string;
+  project: Required<Pick<Project, 'project' | 'sources' | 'tables' | 'models'>>;
+  /** What does not carry over, and changes no row. */
+  notes: string[];
+  /** The manifest and the seeds. */
+  files: string[];
+}
+
+/** Throws all that cannot carry over at once. `folder` is what the manifest's path is relative to. */
+export async function readDbt(folder: string, settings: DbtSettings): Promise<DbtProject> {
+  const file = path.resolve(folder, settings.manifest ?? MANIFEST);
+  const root = path.dirname(path.dirname(file));
+  const manifest = await readManifest(file);
+  const stale = await staleFiles(manifest, file, root);
+  const translation = new Translation(manifest, settings, root);
+  if (stale.length > 0)
+    translation.faults.push({
+      path: file,
+      message: `It is stale: ${someOf(stale, 5)} changed since it was made. ${COMPILE}`,
+    });
+  const seeds = await translation.run();
+  const files = [file, ...seeds.map((seed) => path.join(seed.folder, seed.file))];
+  return { root, project: translation.project, notes: translation.notes, files };
+}
+
+class Translation {
+  readonly project: DbtProject['project'];
+  readonly faults: Fault[] = [];
+  readonly notes: string[] = [];
+  readonly #manifest: Manifest;
+  readonly #settings: DbtSettings;
+  readonly #root: string;
+  readonly #places: Places = { ids: new Map(), tables: new Map() };
+  readonly #taken = { silver: new Set<string>(), gold: new Set<string>() };
+
+  constructor(manifest: Manifest, settings: DbtSettings, root: string) {
+    this.#manifest = manifest;
+    this.#settings = settings;
+    this.#root = root;
+    this.project = {
+      project: sqlName(manifest.metadata.project_name ?? path.basename(root)),
+      sources: {},
+      tables: {},
+      models: {},
+    };
+  }
+
+  async run(): Promise<Seed[]> {
+    const nodes = this.#chosenNodes();
+    for (const node of nodes)
+      for (const message of obstaclesOf(node, this.#settings)) this.faults.push({ path: labelOf(node), message });
+    const byType = groupBy(nodes, ({ resource_type }) => resource_type);
+    const [seeds, models, snapshots, tests] = CARRIED.map((type) => byType.get(type) ?? []);
+    const built = [...models!, ...snapshots!];
+    for (const node of built) this.#place(node, this.#freeId('gold', node.alias));
+    const read = await this.#addSeeds(seeds!);
+    this.#placeSources();
+    for (const node of built)
+      if (typeof node.compiled_code === 'string' && node.language !== 'python') this.#addModel(node);
+    if (this.faults.length > 0) throw faultError('invalid_definition', this.faults);
+
+    for (const node of [...seeds!, ...built]) this.#describe(node);
+    for (const test of tests!) this.#addTest(test);
+    const unitTests = Object.keys(this.#manifest.unit_tests ?? {}).length;
+    if (unitTests > 0) this.notes.push(`dbt still runs its ${count(unitTests, 'unit test')}: Cupel does not.`);
+    return read;
+  }
+
+  /** In the order of their ids, so that a name which two of them want goes to the same one each time. */
+  #chosenNodes(): DbtNode[] {
+    const all = Object.values(this.#manifest.nodes).filter(({ resource_type }) => CARRIED.includes(resource_type));
+    const byName = groupBy(all, ({ name }) => name);
+    const { skip = [] } = this.#settings;
+    for (const name of skip.filter((one) => !byName.has(one)))
+      this.faults.push({
+        path: 'dbt.skip',
+        message: `dbt has nothing named "${name}". ${suggestion(name, [...byName.keys()])}`,
+      });
+    const ids = skip.flatMap((name) => byName.get(name) ?? []).map(({ unique_id }) => unique_id);
+    const skipped = withDescendants(this.#manifest, ids);
+    return all
+      .filter(({ unique_id }) => !skipped.has(unique_id))
+      .toSorted((a, b) => (a.unique_id < b.unique_id ? -1 : 1));
+  }
+
+  #freeId(layer: 'silver' | 'gold', wanted: string): string {
+    const taken = this.#taken[layer];
+    const name = /^[a-z][a-z0-9_]{0,62}$/.test(wanted) && !taken.has(wanted) ? wanted : sqlName(wanted, taken);
+    taken.add(name);
+    return `${layer}.${name}`;
+  }
+
+  #place({ unique_id, relation_name }: DbtNode, id: string): void {
+    this.#places.ids.set(unique_id, id);
+    if (relation_name) this.#places.tables.set(relationOf(relation_name), id);
+  }
+
+  #specOf(id: string): RelationSettings & Partial<ModelSpec> {
+    const { schema, name } = splitName(id);
+    return (schema === 'silver' ? this.project.tables : this.project.models)[name]!;
+  }
+
+  /** Each folder of seeds is a source. */
+  async #addSeeds(nodes: DbtNode[]): Promise<Seed[]> {
+    const { project, sources, tables, models } = this.project;
+    const sourceNames = new Map<string, string>();
+    const seeds: Seed[] = [];
+    for (const node of nodes) {
+      const isOwn = node.package_name === this.#manifest.metadata.project_name;
+      const seed = await readSeed(node, isOwn ? this.#root : path.join(this.#root, 'dbt_packages', node.package_name));
+      seeds.push(seed);
+      if (!sourceNames.has(seed.folder))
+        sourceNames.set(seed.folder, sqlName(`${project}_seeds`, new Set(sourceNames.values())));
+      const source = sourceNames.get(seed.folder)!;
+      const id = this.#freeId('silver', node.alias);
+      const { name } = splitName(id);
+      const streams = {
+        ...sources[source]?.streams,
+        [name]: { glob: seed.file.replace(/[\\*?[\]{}()!+@|]/g, '\\$&'), ...seed.settings },
+      };
+      sources[source] = { kind: 'files', ...({ path: seed.folder, ...AS_DBT_READS, streams } as object) };
+      tables[name] = { from: `${source}.${name}`, ...seed.table } satisfies TableSpec;
+      const needsView = node.schema === 'gold' || [...seed.names].some(([own, inDbt]) => own !== inDbt);
+      const shown = needsView ? this.#freeId('gold', node.alias) : id;
+      if (needsView) models[splitName(shown).name] = viewOfSeed(seed, id);
+      this.#place(node, shown);
+    }
+    return seeds;
+  }
+
+  #placeSources(): void {
+    const sources = new Map(
+      Object.values(this.#manifest.sources).map((one) => [`${one.source_name}.${one.name}`, one]),
+    );
+    for (const [name, table] of Object.entries(this.#settings.sources ?? {})) {
+      const source = sources.get(name);
+      const quoted = table.split('.').map((part) => (PLAIN_NAME.test(part) ? part : ident(part).inlined()));
+      if (source) this.#places.tables.set(relationOf(source.relation_name), quoted.join('.'));
+      else
+        this.faults.push({
+          path: 'dbt.sources',
+          message: `dbt has no source "${name}". ${suggestion(name, [...sources.keys()])}`,
+        });
+    }
+  }
+
+  #addModel(node: DbtNode): void {
+    const { models } = this.project;
+    const id = this.#places.ids.get(node.unique_id)!;
+    const { name } = splitName(id);
+    const { sql, reads } = translateSql(node, this.#places);
+    const isListed = this.faults.some((fault) => fault.path === labelOf(node) && fault.message.includes(COMPILE));
+    if (node.relation_name && reads.has(relationOf(node.relation_name)) && !isListed)
+      this.faults.push({
+        path: labelOf(node),
+        message: `It was compiled to read itself, but Cupel needs the query for all its rows. ${COMPILE}`,
+      });
+    if (node.resource_type === 'snapshot') {
+      const currentId = this.#freeId('gold', `${name}_current`);
+      const { current, versions } = snapshotModels(node, sql, historyIdOf(currentId));
+      Object.assign(models, { [splitName(currentId).name]: current, [name]: versions });
+      return;
+    }
+    const { materialized } = node.config;
+    const materialize = materialized === 'view' || materialized === 'ephemeral' ? materialized : undefined;
+    models[name] = { sql: materialize ? sql : underContract(node, sql), ...(materialize && { materialize }) };
+    if (!materialize) addConstraints(models[name], node, id);
+  }
+
+  /** Adds what changes no row. */
+  #describe(node: DbtNode): void {
+    const { description, tags = [], config, relation_name } = node;
+    const id = this.#places.ids.get(node.unique_id)!;
+    const spec = this.#specOf(id);
+    const group = Object.values(this.#manifest.groups ?? {}).find(({ name }) => name === node.group);
+    const owner = listOf(config.meta?.owner ?? group?.owner.email ?? group?.owner.name ?? []).join(', ');
+    Object.assign(
+      spec,
+      description?.trim() && { description: description.trim() },
+      tags.length > 0 && { tags },
+      owner && { owner },
+    );
+    for (const { name: given, quote, description: text } of Object.values(node.columns ?? {})) {
+      const name = quote ? given : given.toLowerCase();
+      // In a table, to describe a column would be to demand it.
+      if (!text?.trim() || !PLAIN_NAME.test(name) || (id.startsWith('silver.') && !Object.hasOwn(spec.columns!, name)))
+        continue;
+      spec.columns = { ...spec.columns, [name]: { ...spec.columns?.[name], description: text.trim() } };
+    }
+    if (spec.materialize === 'ephemeral') return;
+
+    const alias = relationOf(relation_name!);
+    if (!isOwnSchema(splitName(alias).schema)) spec.alias = alias;
+    else if (alias !== id)
+      this.notes.push(`${labelOf(node)} is ${id} and not ${alias}, as that schema is Cupel's own.`);
+    const indexes = spec.materialize
+      ? []
+      : (config.indexes ?? []).map(({ columns }) => columns.map((column) => column.toLowerCase()));
+    const plain = indexes.filter((columns) => columns.every((column) => PLAIN_NAME.test(column)));
+    if (plain.length > 0) spec.indexes = plain;
+    if (plain.length < indexes.length)
+      this.notes.push(`${labelOf(node)} has an index on an expression. Create it on ${id}, where it will stay.`);
+    if (Object.keys(config.grants ?? {}).length > 0)
+      this.notes.push(`${labelOf(node)} has grants. Give them on ${id}, where they will stay.`);
+  }
+
+  /** A test belongs to what it tests or, if Cupel does not publish that, to the first thing that is built from it. */
+  #addTest(test: DbtNode): void {
+    const { ids, tables } = this.#places;
+    const idOf = (dbtId: string): string | undefined => {
+      const source = this.#manifest.sources[dbtId];
+      const id = source ? tables.get(relationOf(source.relation_name)) : ids.get(dbtId);
+      const spec = id && [...ids.values()].includes(id) && this.#specOf(id);
+      return spec && !isEphemeral(spec as ModelSpec) ? id : undefined;
+    };
+    const tested = [...listOf(test.attached_node ?? []), ...(test.depends_on.nodes ?? [])];
+    const id = [...withDescendants(this.#manifest, tested)].map(idOf).find(Boolean);
+    if (id) addTest(this.#specOf(id), test, translateSql(test, this.#places).sql, id === idOf(tested[0]!));
+    else this.notes.push(`${labelOf(test)} is not run, as nothing is built from what it tests.`);
+  }
+}
+
+/** A contract decides the order of a table's columns, and their exact types. */
+function underContract({ config, columns = {} }: DbtNode, sql: string): string {
+  if (!config.contract?.enforced) return sql;
+  const cells = Object.values(columns).map(({ name, quote, data_type }) => {
+    const column = quote ? ident(name).inlined() : name;
+    return `${column}::${data_type?.toLowerCase() === 'string' ? 'text' : data_type} AS ${column}`;
+  });
+  return `SELECT ${cells.join(', ')}\nFROM (\n${sql}\n) dbt_rows`;
+}

@@ -1,0 +1,45 @@
+import { namesIn } from './analyze.ts';
+import type { Edit } from './edits.ts';
+import { type ColumnRef, type RangeVar, scan } from './parser.ts';
+import { ident } from './sql.ts';
+import { columnOf, nodesIn } from './tree.ts';
+
+const COMMENT = /^(--|\/\*)/;
+
+/**
+ * The edits that put another name, or a subquery, in place of some tables of a query. `replacement` is given the parts of
+ * each table's name. The rest of the query still knows the table by the last of them.
+ */
+export function replaceTables(
+  text: string,
+  tree: object,
+  replacement: (parts: string[]) => string | undefined,
+): Edit[] {
+  const tokens = scan(text).tokens.filter((token) => !COMMENT.test(token.text));
+  const indexes = new Map(tokens.map(({ start }, index) => [start, index]));
+  const nodes = nodesIn(tree);
+  const used = new Set(nodes.flatMap((node) => columnOf(node) ?? []));
+
+  const ofTable = ({ catalogname, schemaname, relname, alias, location }: RangeVar): Edit[] => {
+    const parts = [catalogname, schemaname, relname].filter((part) => part !== undefined);
+    const other = replacement(parts);
+    if (other === undefined) return [];
+    const at = indexes.get(location!)!;
+    const [before, end] = [tokens[at - 1]!, tokens[at + 2 * (parts.length - 1)]!.end];
+    const isSameName = other.endsWith(`.${relname}`) || other.endsWith(`.${ident(relname!).inlined()}`);
+    const needsName = other.startsWith('(') || (used.has(relname!) && !isSameName);
+    const named = alias || !needsName ? other : `${other} AS ${ident(relname!).inlined()}`;
+    // The short form TABLE takes neither a subquery nor an alias.
+    return before.text.toLowerCase() === 'table'
+      ? [{ start: before.start, end, text: `SELECT * FROM ${named}` }]
+      : [{ start: location!, end, text: named }];
+  };
+  const ofColumn = ({ fields = [], location }: ColumnRef): Edit[] => {
+    const table = namesIn(fields).slice(0, -1);
+    if (table.length < 2 || replacement(table) === undefined) return [];
+    return [{ start: location!, end: tokens[indexes.get(location!)! + 2 * (table.length - 1)]!.start, text: '' }];
+  };
+  return nodes.flatMap((node) =>
+    'RangeVar' in node ? ofTable(node.RangeVar) : 'ColumnRef' in node ? ofColumn(node.ColumnRef) : [],
+  );
+}

@@ -1,0 +1,57 @@
+import { expect, it } from 'vitest';
+import { SHOP, shop, stepOf } from '../support/cupel.ts';
+
+const FILES = { 'a.csv': 'id,code\n1,x\n2,y\n', 'b.csv': 'code\nx\ny\nz\n' };
+const project = (materialize: string, then = 'block') => `
+models:
+  codes: { materialize: ephemeral, sql: SELECT code FROM silver.shop_b }
+  m:
+    materialize: ${materialize}
+    sql: SELECT id, code FROM silver.shop_a
+    checks: { known: { then: ${then}, sql: "SELECT m.*, c.* FROM gold.m LEFT JOIN gold.codes c ON c.code = m.code WHERE c.code IS NULL" } }`;
+
+it.each(['table', 'view'])(
+  'judges the next version of a %s, whichever table of the check has changed',
+  async (kind) => {
+    const cupel = await shop(FILES, project(kind));
+    await cupel.succeeds();
+    for (const change of [{ 'a.csv': 'id,code\n1,x\n2,q\n' }, { ...FILES, 'b.csv': 'code\nx\nz\n' }]) {
+      cupel.write(change);
+      const run = await cupel.blocks();
+      expect(run.error!.message).toContain('gold.m: the check known finds 1 row. For example: {"id":"2"');
+      expect(stepOf(run, 'gold.m').status).toBe('blocked');
+      expect(await cupel.rows('SELECT (SELECT max(code) FROM gold.m), count(*)::int FROM silver.shop_b')).toEqual([
+        ['y', 3],
+      ]);
+    }
+    await cupel.apply(SHOP + project(kind, 'flag'));
+    const { id } = await cupel.succeeds();
+    const checks = `SELECT status::text, failing_rows, samples -> 0 -> 'record' ->> 'id' FROM audit.checks WHERE run_id = $1 AND name = 'known'`;
+    expect(await cupel.rows(checks, [id])).toEqual([['flagged', 1, '2']]);
+    expect(await cupel.rows(checks, [(await cupel.succeeds()).id])).toEqual([]);
+  },
+);
+
+it('runs a check that reads the clock each time, without building its table again', async () => {
+  const check =
+    'checks: { late: { then: flag, sql: "SELECT * FROM silver.a WHERE now() > make_date(2020, 1, id::int)" } }';
+  const cupel = await shop(FILES, `tables: { a: { from: shop.a, ${check} } }`);
+  await cupel.succeeds();
+  const run = await cupel.succeeds();
+  expect(stepOf(run, 'silver.a').method).toBe('skipped');
+  expect(await cupel.rows('SELECT name, failing_rows FROM audit.checks WHERE run_id = $1', [run.id])).toEqual([
+    ['late', 2],
+  ]);
+});
+
+it.each([
+  ['SELECT * FROM gold.nn', 'models.m.checks.c.sql, line 1, column 15: Unknown table "gold.nn"'],
+  ['SELECT * FROM bronze.shop_a', 'A check cannot read bronze'],
+  ['DELETE FROM gold.m', 'exactly one SELECT'],
+])('refuses the check %s', async (sql, message) => {
+  const cupel = await shop(FILES);
+  const { error } = await cupel.tryApply(
+    `${SHOP}models: { m: { sql: SELECT 1 AS n, checks: { c: { sql: ${sql} } } } }`,
+  );
+  expect(error!.detail).toContain(message);
+});

@@ -1,0 +1,75 @@
+import { expect, it } from 'vitest';
+import { SHOP, shop } from '../support/cupel.ts';
+import { afterTest, asSuperuser, uniqueName } from '../support/sandbox.ts';
+
+const FILES = { 'a.csv': 'id,n\n1,10\n' };
+const project = (columns = 'id, n', alias = 'Mart.Orders') => `
+models:
+  m: { alias: ${alias}, sql: "SELECT ${columns} FROM silver.shop_a" }
+  v: { alias: Mart.v, materialize: view, sql: SELECT * FROM gold.m }`;
+
+it('shows a model under its alias through changes of shape, a rollback, a new alias and a drop', async () => {
+  const cupel = await shop(FILES, project());
+  const rows = (name = 'Orders') => cupel.rows(`SELECT to_jsonb(t), to_jsonb(v) FROM "Mart"."${name}" t, "Mart".v`);
+  await cupel.succeeds();
+  let run;
+  for (const [columns, row] of [
+    ['id, n, 5 AS more', { id: 1, n: 10, more: 5 }],
+    ['id, n::text AS n, 5 AS more', { id: 1, n: '10', more: 5 }],
+    ['id', { id: 1 }],
+  ] as const) {
+    await cupel.apply(SHOP + project(columns));
+    run = await cupel.succeeds();
+    expect(await rows()).toEqual([[row, row]]);
+  }
+  await cupel.client.POST('/v1/runs/{id}/rollback', { params: { path: { id: run!.id }, query: { wait: true } } });
+  expect((await rows())[0]).toEqual([
+    { id: 1, n: '10', more: 5 },
+    { id: 1, n: '10', more: 5 },
+  ]);
+
+  const views = () => cupel.rows(`SELECT viewname::text FROM pg_views WHERE schemaname = 'Mart' ORDER BY 1`);
+  await cupel.apply(SHOP + project('id, n', 'Mart.other'));
+  await cupel.succeeds();
+  expect(await views()).toEqual([['other'], ['v']]);
+  await cupel.client.DELETE('/v1/models/{name}', { params: { path: { name: 'v' }, query: { drop: true } } });
+  expect(await views()).toEqual([['other']]);
+});
+
+it('lets exactly those read it who may read the model', async () => {
+  const role = uniqueName('analyst');
+  await asSuperuser(`CREATE ROLE ${role}; GRANT ${role} TO cupel`);
+  afterTest(() => asSuperuser(`DROP ROLE ${role}`));
+  const cupel = await shop(FILES, project(), {});
+  await cupel.succeeds();
+  const analyst = await cupel.session();
+  await analyst(`SET ROLE ${role}`);
+  await expect(analyst('TABLE "Mart"."Orders"')).rejects.toThrow('permission denied for table m');
+  await cupel.rows(`GRANT SELECT ON gold.m TO ${role}`);
+  expect(await analyst('SELECT n::int FROM "Mart"."Orders"')).toEqual([[10]]);
+});
+
+it('replaces nothing of anyone else’s, also where its own view has been replaced', async () => {
+  const cupel = await shop(FILES, project(), {});
+  await cupel.rows(
+    'CREATE SCHEMA "Mart"; CREATE TABLE "Mart"."Orders" AS SELECT 7 AS own; CREATE VIEW "Mart".v AS SELECT 8',
+  );
+  for (const dry_run of [true, false])
+    expect((await cupel.blocks({ dry_run })).error!.message).toContain(
+      'in the way of aliases: Mart.Orders and Mart.v.',
+    );
+  await cupel.rows('ALTER SCHEMA "Mart" RENAME TO earlier');
+  await cupel.succeeds();
+  await cupel.rows('DROP VIEW "Mart"."Orders"; CREATE VIEW "Mart"."Orders" AS SELECT 9 AS own FROM gold.m');
+  cupel.write({ 'a.csv': 'id,n\n1,11\n' });
+  expect((await cupel.blocks()).error!.message).toContain('in the way of aliases: Mart.Orders.');
+  expect(await cupel.rows('SELECT * FROM "Mart"."Orders", earlier."Orders"')).toEqual([[9, 7]]);
+});
+
+it.each([
+  ['gold.other', "The schema gold is Cupel's own."],
+  ['Mart.v', 'gold.m has this alias too.'],
+])('refuses the alias %s', async (alias, message) => {
+  const cupel = await shop(FILES);
+  expect((await cupel.tryApply(SHOP + project('id', alias))).error!.detail).toContain(message);
+});
