@@ -1,7 +1,7 @@
 import { findConfinement } from '../build/confinement/role.ts';
 import { readDefinitions } from '../catalog/definitions.ts';
 import { KIND_KNOWLEDGE, readStreams } from '../catalog/snapshot.ts';
-import { type Definitions, KINDS, noDefinitions } from '../definitions/definitions.ts';
+import { type Definitions, noDefinitions } from '../definitions/definitions.ts';
 import { buildGraph, type Graph } from '../definitions/graph.ts';
 import { testDestination } from '../destinations/registry.ts';
 import { testSource } from '../ingest/inspect.ts';
@@ -14,9 +14,9 @@ import { asCupelError } from '../postgres/errors.ts';
 import { locateDatabase } from '../postgres/locate.ts';
 import { pendingMigrations } from '../postgres/migrate.ts';
 import { loadProject } from '../projects/load.ts';
-import { prepareDefinition, entriesOf } from '../projects/revise.ts';
-import { sectionOf } from '../projects/schemas.ts';
+import { overlayProject } from '../projects/overlay.ts';
 import { testEngine } from '../projects/test-engine.ts';
+import { checkModels } from '../projects/testing/check-models.ts';
 import { resolveLinks } from '../sources/files/paths.ts';
 import { sql } from '../sql/sql.ts';
 import { EXIT } from './exit.ts';
@@ -53,8 +53,13 @@ export async function doctorCommand(path: string | undefined): Promise<number> {
         return summary;
       }));
     const definitions = database ? await readDefinitions(database.catalog) : noDefinitions();
-    if (path !== undefined) await examine('Project', () => addProject(definitions, path, database));
+    const isValid = path === undefined || (await examine('Project', () => addProject(definitions, path, database)));
     if (isUsable) await examine('Your SQL', async () => examineSql(server!.url, await graphOf(definitions, database)));
+    if (isUsable && isValid && definitions.model.size > 0)
+      await examine('Models', async () => {
+        const graph = await graphOf(definitions, database);
+        return withConnection(server!.url, (session) => checkModels({ session, database, definitions, graph }));
+      });
     for (const name of database ? definitions.engine.keys() : [])
       await examine(`Engine ${name}`, async () =>
         testEngine(database!, { definitions, graph: await graphOf(definitions, database) }, name),
@@ -108,16 +113,9 @@ async function graphOf(definitions: Definitions, database: Database | undefined)
 }
 
 async function addProject(definitions: Definitions, path: string, database: Database | undefined): Promise<string> {
-  const { name, folder, project } = await loadProject(path);
-  for (const kind of KINDS) {
-    for (const [key, { project: owner }] of definitions[kind]) if (owner === name) definitions[kind].delete(key);
-    for (const [key, spec] of Object.entries(project[sectionOf(kind)] ?? {})) {
-      const prepared = await prepareDefinition(kind, key, spec, name, { folder });
-      // Doctor stores no secrets, so a spec with inline credentials is kept as written.
-      entriesOf(definitions, kind).set(key, prepared.secrets?.size ? { ...prepared, spec } : prepared);
-    }
-  }
+  const local = await loadProject(path);
+  await overlayProject(definitions, local);
   const { faults } = await graphOf(definitions, database);
   if (faults.length > 0) throw faultError('invalid_definition', faults);
-  return `${name} in ${folder} is valid.`;
+  return `${local.name} in ${local.folder} is valid.`;
 }

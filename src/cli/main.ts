@@ -50,6 +50,14 @@ program
   );
 
 program
+  .command('test')
+  .description('run the unit tests of a project’s models on their given rows')
+  .argument('<path>', 'a project folder')
+  .option('--select <names...>', 'only these models, or single tests as model.test')
+  .option('--junit <file>', 'also write the results as JUnit XML')
+  .action((path, options) => exitWith(async () => (await import('./test.ts')).testCommand(path, options)));
+
+program
   .command('serve')
   .description('start the service')
   .argument('[path]', 'a project to apply, without running it')

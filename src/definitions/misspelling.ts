@@ -23,3 +23,13 @@ export function isMisspelling(name: string, meant: string): boolean {
   const mostEdits = length >= LONG_WORD || letters(word) === letters(meantWord) ? 2 : 1;
   return length >= SHORTEST_WORD && distance(word, meantWord) <= mostEdits;
 }
+
+/** A misspelling that is seldom a word itself, as totl or toatl for total: it lacks an inner letter, or swaps two. */
+export function isSlipOf(name: string, meant: string): boolean {
+  const slipsAt = (index: number): string[] => [
+    meant.slice(0, index) + meant.slice(index + 1),
+    meant.slice(0, index) + meant.charAt(index + 1) + meant.charAt(index) + meant.slice(index + 2),
+  ];
+  const inner = Array.from(meant.slice(1, -1), (_letter, index) => index + 1);
+  return meant.length > SHORTEST_WORD && isMisspelling(name, meant) && inner.flatMap(slipsAt).includes(name);
+}

@@ -1,6 +1,7 @@
 import Type, { type Static } from 'typebox';
 import { ColumnChecks, relationSettings } from './checks.ts';
 import { Name, Named, OneOf, Text, Titled } from './common.ts';
+import { ModelTest } from './model-test.ts';
 
 export const ModelSpec = Titled('ModelSpec', 'A gold table or view.', {
   sql: Text('One plain SELECT. In a project folder it may be in models/<name>.sql instead.'),
@@ -19,5 +20,6 @@ export const ModelSpec = Titled('ModelSpec', 'A gold table or view.', {
       { description: 'By column, the column whose sum it must equal, such as silver.orders.total.' },
     ),
   ),
+  tests: Type.Optional(Named(ModelTest, { description: 'Unit tests, by name, which `cupel test` runs.' })),
 });
 export type ModelSpec = Static<typeof ModelSpec>;

@@ -169,8 +169,8 @@ function nodeBase(
     rules,
     userSql: new Map(),
     inputs: unique(parents).filter((parent) => parent !== id),
-    // `stale_after` has no bearing on its rows.
-    definition: fingerprint({ ...spec, stale_after: undefined, place }),
+    // `stale_after` and `tests` have no bearing on its rows.
+    definition: fingerprint({ ...spec, stale_after: undefined, tests: undefined, place }),
     ...(engine && { engine, place }),
   };
   for (const [rule, { when }] of Object.entries(spec.rules ?? {})) {

@@ -16,6 +16,7 @@ export function logicOf(node: GraphNode): string {
     description: undefined,
     stale_after: undefined,
     history: undefined,
+    tests: undefined,
   });
 }
 
@@ -40,6 +41,8 @@ export function cosmeticEdits(nodes: GraphNode[], publications: Map<string, Publ
 export function hasSameLogic(node: GraphNode, { definition, shape }: Publication): boolean {
   // What 0.1.0 published has no `logic`, but its comment was its description.
   if (!shape.logic)
-    return definition === fingerprint({ ...node.spec, stale_after: undefined, description: shape.comment });
+    return (
+      definition === fingerprint({ ...node.spec, stale_after: undefined, tests: undefined, description: shape.comment })
+    );
   return shape.logic === logicOf(node);
 }

@@ -1,7 +1,8 @@
 import type { FunctionTraits, Mention } from '../sql/analyze.ts';
 import type { Column } from '../sql/column.ts';
-import { qualified, sql } from '../sql/sql.ts';
-import { type Queryable, select } from './connection.ts';
+import { qualified, type Sql, sql } from '../sql/sql.ts';
+import { type Queryable, select, type Session } from './connection.ts';
+import { describeQuery } from './protocol.ts';
 
 /** The columns of each table or view, or null if it does not exist. Each name is given as a list of its parts. */
 export async function columnsOfEach(on: Queryable, names: string[][]): Promise<(Column[] | null)[]> {
@@ -17,6 +18,17 @@ export async function columnsOfEach(on: Queryable, names: string[][]): Promise<(
 
 export async function columnsOf(on: Queryable, table: string): Promise<Column[]> {
   return (await columnsOfEach(on, [table.split('.')]))[0] ?? [];
+}
+
+/** The columns that a query would yield. It is not run. */
+export async function describeColumns(session: Session, query: Sql): Promise<Column[]> {
+  const fields = await describeQuery(session, query);
+  const types = await select<{ type: string }>(
+    session,
+    sql`SELECT format_type(id, modifier) AS type FROM unnest(${fields.map(({ dataTypeID }) => dataTypeID)}::oid[],
+          ${fields.map(({ dataTypeModifier }) => dataTypeModifier)}::integer[]) WITH ORDINALITY listed(id, modifier, n) ORDER BY n`,
+  );
+  return fields.map(({ name }, index) => ({ name, type: types[index]!.type }));
 }
 
 /** Which of the named tables and views exist. */

@@ -23,6 +23,19 @@ export function defaultName(node: Node): string {
   return ownName(node) ?? fallbackName(node) ?? '?column?';
 }
 
+/** The names of a query's outputs, if its own select list spells them all out. */
+export function outputNames({ larg, targetList = [] }: SelectStmt): string[] | undefined {
+  if (larg) return outputNames(larg);
+  const targets = targetList.flatMap((target) => ('ResTarget' in target ? [target.ResTarget] : []));
+  if (targets.length === 0 || targets.some(({ val }) => isStar(val!))) return undefined;
+  return targets.map(({ name, val }) => name ?? defaultName(val!));
+}
+
+function isStar(node: Node): boolean {
+  if ('A_Indirection' in node) return node.A_Indirection.indirection!.some(isStar);
+  return 'ColumnRef' in node ? node.ColumnRef.fields!.some(isStar) : 'A_Star' in node;
+}
+
 function ownName(node: Node | undefined): string | undefined {
   if (!node) return undefined;
   if ('ColumnRef' in node) return lastName(node.ColumnRef.fields);

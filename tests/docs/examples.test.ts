@@ -42,6 +42,7 @@ const SCENES: [pages: string[], start: () => Promise<Reader>][] = [
     emptyFolder,
   ],
   [['docs/loads.md'], emptyFolder],
+  [['docs/testing-models.md'], emptyFolder],
   [['docs/cli.md', 'docs/retention.md', 'docs/operations.md', 'docs/console.md'], withShop],
   [['docs/data-api.md', 'docs/bi-tools.md', 'docs/lineage.md', 'docs/backup.md'], servedOlist],
   [['README.md'], () => served({ 'path/to/shop/orders.csv': ORDERS, 'orders.csv': ORDERS })],

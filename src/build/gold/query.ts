@@ -1,5 +1,5 @@
 import pg from 'pg';
-import { isManaged, type ModelNode } from '../../definitions/nodes.ts';
+import type { ModelNode } from '../../definitions/nodes.ts';
 import { hideInQuery, selectedServiceColumns, SERVICE_COLUMNS } from '../../definitions/service-columns.ts';
 import { CupelError, faultError } from '../../platform/errors.ts';
 import type { Session } from '../../postgres/connection.ts';
@@ -21,6 +21,9 @@ const NO_SERVICE_COLUMN = new RegExp(`^column \\S*\\b(${SERVICE_COLUMNS.join('|'
 const SERVICE_COLUMN_HINT =
   'A `*` does not pass a service column through DISTINCT, GROUP BY or a set operation: name it there too.';
 
+/** Where to read each input. */
+type Places = ReadonlyMap<string, Pick<Input, 'table'>>;
+
 /** A model's SQL, edited so that service columns do not affect its result. They may still be among its outputs. */
 export interface ModelQuery {
   /** The SQL over the published inputs. */
@@ -40,7 +43,7 @@ export interface ModelQuery {
 export async function prepareQuery(
   session: Session,
   node: ModelNode,
-  inputs = new Map<string, Input>(),
+  inputs: Places = new Map(),
   withPublishedNames = (text: string): string => text,
 ): Promise<ModelQuery> {
   const { text } = node.query;
@@ -73,13 +76,13 @@ export async function prepareQuery(
 }
 
 /** Makes the query read the inputs' candidates. They have the same table names, so only schemas change. */
-function pointAtInputs(query: UserSql, inputs: Map<string, Input>): string {
+function pointAtInputs(query: UserSql, inputs: Places): string {
   const mentions = [...query.relations, ...query.columns.filter(({ parts }) => parts.length > 2)];
   return replaceFirstParts(
     query,
     mentions.flatMap((mention): [Mention, string][] => {
       const node = mention.parts.slice(0, 2).join('.');
-      const table = isManaged(mention.parts) ? inputs.get(node)?.table : undefined;
+      const table = inputs.get(node)?.table;
       return table && table !== node ? [[mention, splitName(table).schema]] : [];
     }),
   );

@@ -3571,6 +3571,8 @@ export interface components {
             from?: string;
             /** @description Becomes the comment on the table. */
             description?: string;
+            /** @description Who answers for it. Alerts name them. */
+            owner?: string;
             /** @description A column or a list of columns. Becomes the primary key. */
             key?: string | string[];
             /** @description Keep every version of each row in <name>_history. It needs a key. */
@@ -3628,6 +3630,8 @@ export interface components {
             from: string;
             /** @description Becomes the comment on the table. */
             description?: string;
+            /** @description Who answers for it. Alerts name them. */
+            owner?: string;
             /** @description A column or a list of columns. Becomes the primary key. */
             key?: string | string[];
             /** @description Keep every version of each row in <name>_history. It needs a key. */
@@ -3685,6 +3689,8 @@ export interface components {
             from: string;
             /** @description Becomes the comment on the table. */
             description?: string;
+            /** @description Who answers for it. Alerts name them. */
+            owner?: string;
             /** @description A column or a list of columns. Becomes the primary key. */
             key?: string | string[];
             /** @description Keep every version of each row in <name>_history. It needs a key. */
@@ -3754,6 +3760,22 @@ export interface components {
             tolerate?: string | number;
         };
         /**
+         * ModelTest
+         * @description A unit test of a model.
+         */
+        ModelTest: {
+            /** @description The rows of each table or model that it reads, by a name such as silver.orders. */
+            given?: {
+                [key: string]: {
+                    [key: string]: unknown;
+                }[];
+            };
+            /** @description The rows that it must yield, in any order. Only these columns count. */
+            expect: {
+                [key: string]: unknown;
+            }[];
+        };
+        /**
          * ModelState
          * @description A gold table or view.
          */
@@ -3775,6 +3797,8 @@ export interface components {
             engine?: string;
             /** @description Becomes the comment on the table. */
             description?: string;
+            /** @description Who answers for it. Alerts name them. */
+            owner?: string;
             /** @description A column or a list of columns. Becomes the primary key. */
             key?: string | string[];
             /** @description Keep every version of each row in <name>_history. It needs a key. */
@@ -3795,6 +3819,10 @@ export interface components {
             /** @description By column, the column whose sum it must equal, such as silver.orders.total. */
             conserves?: {
                 [key: string]: string;
+            };
+            /** @description Unit tests, by name, which `cupel test` runs. */
+            tests?: {
+                [key: string]: components["schemas"]["ModelTest"];
             };
         };
         /**
@@ -3815,6 +3843,8 @@ export interface components {
             engine?: string;
             /** @description Becomes the comment on the table. */
             description?: string;
+            /** @description Who answers for it. Alerts name them. */
+            owner?: string;
             /** @description A column or a list of columns. Becomes the primary key. */
             key?: string | string[];
             /** @description Keep every version of each row in <name>_history. It needs a key. */
@@ -3835,6 +3865,10 @@ export interface components {
             /** @description By column, the column whose sum it must equal, such as silver.orders.total. */
             conserves?: {
                 [key: string]: string;
+            };
+            /** @description Unit tests, by name, which `cupel test` runs. */
+            tests?: {
+                [key: string]: components["schemas"]["ModelTest"];
             };
         };
         /**
@@ -3855,6 +3889,8 @@ export interface components {
             engine?: string;
             /** @description Becomes the comment on the table. */
             description?: string;
+            /** @description Who answers for it. Alerts name them. */
+            owner?: string;
             /** @description A column or a list of columns. Becomes the primary key. */
             key?: string | string[];
             /** @description Keep every version of each row in <name>_history. It needs a key. */
@@ -3875,6 +3911,10 @@ export interface components {
             /** @description By column, the column whose sum it must equal, such as silver.orders.total. */
             conserves?: {
                 [key: string]: string;
+            };
+            /** @description Unit tests, by name, which `cupel test` runs. */
+            tests?: {
+                [key: string]: components["schemas"]["ModelTest"];
             };
         };
         /**
@@ -4949,6 +4989,8 @@ export interface components {
             from: string;
             /** @description Becomes the comment on the table. */
             description?: string;
+            /** @description Who answers for it. Alerts name them. */
+            owner?: string;
             /** @description A column or a list of columns. Becomes the primary key. */
             key?: string | string[];
             /** @description Keep every version of each row in <name>_history. It needs a key. */
@@ -5011,6 +5053,8 @@ export interface components {
             engine?: string;
             /** @description Becomes the comment on the table. */
             description?: string;
+            /** @description Who answers for it. Alerts name them. */
+            owner?: string;
             /** @description A column or a list of columns. Becomes the primary key. */
             key?: string | string[];
             /** @description Keep every version of each row in <name>_history. It needs a key. */
@@ -5031,6 +5075,10 @@ export interface components {
             /** @description By column, the column whose sum it must equal, such as silver.orders.total. */
             conserves?: {
                 [key: string]: string;
+            };
+            /** @description Unit tests, by name, which `cupel test` runs. */
+            tests?: {
+                [key: string]: components["schemas"]["ModelTest"];
             };
         };
         /**

@@ -11,13 +11,11 @@ import type { StreamContext } from '../job.ts';
 import { isInner, isPartitioned, isWorkbook, isZip, type Part, type Unpacker, wholeFile } from './parts.ts';
 
 export type Streams = Map<string, Part[]>;
+/** Without a database, no file has been loaded before. */
+type Context = Omit<StreamContext, 'database'> & { database: StreamContext['database'] | undefined };
 
 /** Sorts files, and what is inside them, into the source's streams. A declared stream is there even if no file is. */
-export async function sortIntoStreams(
-  context: StreamContext,
-  files: StoredFile[],
-  unpacker: Unpacker,
-): Promise<Streams> {
+export async function sortIntoStreams(context: Context, files: StoredFile[], unpacker: Unpacker): Promise<Streams> {
   const spec: FileSpec = context.source.spec;
   if (!spec.streams) return streamOfEach(context, await unpacker.tables(files, spec.sheet));
   const streams: Streams = new Map();
@@ -65,7 +63,7 @@ async function chosenSheets(unpacker: Unpacker, part: Part, stream: string, shee
   return [sheets.find((other) => sqlName(other.sheet!) === sqlName(stream)) ?? part];
 }
 
-async function streamOfEach(context: StreamContext, parts: Part[]): Promise<Streams> {
+async function streamOfEach(context: Context, parts: Part[]): Promise<Streams> {
   const { store, source } = context;
   const earlier = await earlierStreams(context, parts);
   const stems = [...new Set(parts.filter((part) => isPartitioned(part) || !earlier.has(part)).map(({ stem }) => stem))];
@@ -89,9 +87,9 @@ export function requireOneFile(source: string, parts: Part[]): void {
 }
 
 /** The streams that these parts were loaded into before. A sheet or zipped file keeps its stream when others come or go. */
-async function earlierStreams({ database, store, source }: StreamContext, parts: Part[]): Promise<Map<Part, string>> {
+async function earlierStreams({ database, store, source }: Context, parts: Part[]): Promise<Map<Part, string>> {
   const inner = parts.filter((part) => isInner(part) || isPartitioned(part));
-  if (inner.length === 0) return new Map();
+  if (!database || inner.length === 0) return new Map();
   const loads = await select<{ stream: string; file: string; sheet: string | null }>(
     database.pool,
     sql`SELECT stream, file, detected->>'sheet' AS sheet FROM ${relation(store.loads)} WHERE source = ${source.name} AND status = 'current'
