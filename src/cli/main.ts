@@ -92,7 +92,7 @@ program
 
 program
   .command('doctor')
-  .description('check the database, paths, engines, sources and destinations, and say how to fix each problem')
+  .description('check the database, paths, models, engines, sources and destinations, and say how to fix each problem')
   .argument('[path]', 'a project to check too')
   .action((path) => exitWith(async () => (await import('./doctor.ts')).doctorCommand(path)));
 

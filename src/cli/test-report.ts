@@ -13,10 +13,13 @@ export interface TestReport extends Omit<TestResult, 'outcome'> {
 
 export function reportOf({ outcome, ...test }: TestResult): TestReport {
   if ('error' in outcome) return { ...test, problem: { kind: 'error', message: printable(outcome.error), lines: [] } };
-  const { missing, unexpected, matching } = outcome.difference;
+  const { columns, missing, unexpected, matching } = outcome.difference;
   if (missing.length + unexpected.length === 0) return test;
   const message = `${count(missing.length, 'row')} missing (-), ${unexpected.length} not expected (+), ${matching} as expected.`;
-  return { ...test, problem: { kind: 'failure', message, lines: tableOf(outcome.difference) } };
+  return {
+    ...test,
+    problem: { kind: 'failure', message, lines: columns.length > 0 ? tableOf(outcome.difference) : [] },
+  };
 }
 
 function tableOf({ columns, missing, unexpected }: Difference): string[] {

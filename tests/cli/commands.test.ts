@@ -3,13 +3,8 @@ import getPort from 'get-port';
 import { describe, expect, it } from 'vitest';
 import { strictClient } from '../support/cupel.ts';
 import { cupel, serve } from '../support/process.ts';
-import { afterTest, sandbox } from '../support/sandbox.ts';
-
-async function terminal(files, options = {}) {
-  const box = await sandbox(options);
-  box.write(files);
-  return { ...box, cupel: (...args) => cupel(args, { DATABASE_URL: box.url }, { cwd: box.folder }) };
-}
+import { afterTest } from '../support/sandbox.ts';
+import { terminal } from '../support/terminal.ts';
 
 describe('cupel run', () => {
   it('gives well-typed tables for a folder without definitions, on an empty database', async () => {

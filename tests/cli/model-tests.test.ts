@@ -2,14 +2,7 @@ import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { SaxesParser } from 'saxes';
 import { describe, expect, it } from 'vitest';
-import { cupel } from '../support/process.ts';
-import { sandbox } from '../support/sandbox.ts';
-
-async function terminal(files, options = {}) {
-  const box = await sandbox(options);
-  box.write(files);
-  return { ...box, cupel: (...args) => cupel(args, { DATABASE_URL: box.url }, { cwd: box.folder }) };
-}
+import { terminal } from '../support/terminal.ts';
 
 const SOURCE = 'sources: { shop: { kind: files, path: data } }';
 const LEFTOVERS = `SELECT nspname::text FROM pg_namespace WHERE nspname ~ '^cupel_work'`;
@@ -67,6 +60,7 @@ models:
       column: { given: { silver.shop_orders: [{ cty: a }] }, expect: [] }
       output: { expect: [{ totl: 1 }] }
       value: { given: { silver.shop_orders: [{ total: much }] }, expect: [] }
+  visits: { sql: SELECT city FROM silver.visits, tests: { slip: { given: { silver.visits: [{ city: a }, { ctiy: b }] }, expect: [] } } }
   writer: { sql: SELECT public.scribble() AS n, tests: { confined: { expect: [{ n: 1 }] } } }
 `;
     const box = await terminal({ 'cupel.yaml': yaml, 'data/orders.csv': 'city,total\nPorto,5\n' });
@@ -81,6 +75,7 @@ models:
     expect(stdout).toMatch(/city +total\n +\+ +"" +NULL\n/);
     expect(stdout).toContain('Unknown table "silver.shop_ordrs". Did you mean "silver.shop_orders"?');
     expect(stdout).toContain('given: silver.shop_orders has no column "cty". Did you mean "city"?');
+    expect(stdout).toContain('given.silver.visits: Nothing reads "ctiy". Did you mean "city"?');
     expect(stdout).toContain('expect: gold.cities has no column "totl". Did you mean "total"?');
     expect(stdout).toContain('given.silver.shop_orders: invalid input syntax for type integer: "much"');
     expect(stdout).toMatch(/✗ gold.writer.confined: .*(may only read|runs as the role)/);
@@ -90,7 +85,7 @@ models:
     parser.on('opentag', (tag) => tags.push(tag));
     parser.on('text', (text) => texts.push(text));
     parser.write(readFileSync(path.join(box.folder, 'out/junit.xml'), 'utf8')).close();
-    expect(tags[0].attributes).toMatchObject({ tests: '8', failures: '3', errors: '5' });
+    expect(tags[0].attributes).toMatchObject({ tests: '9', failures: '3', errors: '6' });
     expect(texts.join('')).toContain('<b>&"]]>\\x1b');
   });
 

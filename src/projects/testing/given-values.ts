@@ -1,4 +1,5 @@
 // The types of the values that a test gives, and how those values get into a table.
+import { isMisspelling } from '../../definitions/misspelling.ts';
 import type { Row } from '../../definitions/model-test.ts';
 import { SERVICE_COLUMNS } from '../../definitions/service-columns.ts';
 import { unique } from '../../platform/collections.ts';
@@ -75,6 +76,21 @@ export function requireNames(place: string, table: string, rows: Row[], columns:
     'invalid_definition',
     `${place}: ${table} has no column "${unknown}". ${suggestion(unknown, columns)}`,
   );
+}
+
+/**
+ * Where a table may have any column, refuses a name that nothing else uses and that misspells one of the `used` names.
+ * The column that was meant would silently be NULL.
+ */
+export function refuseMisspellings(table: string, rows: Row[], used: string[]): void {
+  for (const row of rows) {
+    const absent = used.filter((name) => !Object.hasOwn(row, name));
+    for (const name of Object.keys(row).filter((own) => !used.includes(own))) {
+      const meant = absent.find((other) => isMisspelling(name, other));
+      if (meant)
+        throw new CupelError('invalid_definition', `given.${table}: Nothing reads "${name}". Did you mean "${meant}"?`);
+    }
+  }
 }
 
 /** Postgres reads each value as its column's type, lists and objects included. */

@@ -5,7 +5,7 @@ import { codeOf, CupelError } from '../../platform/errors.ts';
 import { someOf, suggestion } from '../../platform/wording.ts';
 import { asCupelError } from '../../postgres/errors.ts';
 import { compareRows, type Difference } from './compare.ts';
-import { withGiven } from './given-values.ts';
+import { namesIn, refuseMisspellings, withGiven } from './given-values.ts';
 import type { Trial } from './known.ts';
 import { StandIns, tablesReadBy } from './stand-ins.ts';
 import type { Survey } from './survey.ts';
@@ -37,9 +37,13 @@ export async function runTest(suite: Suite, id: string, test: ModelTest): Promis
   const partlyKnown: string[] = [];
   try {
     const { models, tables } = upstreamOf(graph, id, new Set(given.keys()));
+    const read = models.flatMap(({ query }) => query.columns.map(({ parts }) => parts.at(-1)!));
     for (const table of tables) {
       const rows = given.get(table) ?? [];
-      const known = withGiven(await survey.columnsOf(table), rows, suite.givenFor(table));
+      const surveyed = await survey.columnsOf(table);
+      const used = [...read, ...namesIn(test.expect), ...surveyed.columns.map(({ name }) => name)];
+      if (!surveyed.isComplete) refuseMisspellings(table, rows, used);
+      const known = withGiven(surveyed, rows, suite.givenFor(table));
       if (!known.isComplete || known.columns.some(({ type }) => !type)) partlyKnown.push(table);
       await standIns.add(table, graph.nodes.get(table), known, rows);
     }
