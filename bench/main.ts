@@ -4,6 +4,7 @@ import { parseArgs } from 'node:util';
 import { airtable } from './airtable.ts';
 import { burst } from './burst.ts';
 import { days } from './days.ts';
+import { dbt } from './dbt.ts';
 import { engine } from './engine.ts';
 import { events, history } from './events.ts';
 import { formats } from './formats.ts';
@@ -27,6 +28,7 @@ const SUITES: Record<string, (bench: Bench) => Promise<void>> = {
   olist,
   days,
   reports,
+  dbt,
   scale,
   untyped,
   growth,

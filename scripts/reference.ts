@@ -9,6 +9,7 @@ import { DESTINATION_KINDS } from '../src/destinations/registry.ts';
 import { ENGINE_KINDS } from '../src/engines/registry.ts';
 import { groupBy } from '../src/platform/collections.ts';
 import { packagePath } from '../src/platform/package.ts';
+import { DbtSettings } from '../src/projects/dbt/settings.ts';
 import { BackfillRequest } from '../src/runs/schedules/schemas.ts';
 import { RunTrigger } from '../src/runs/schemas.ts';
 import { SOURCE_KINDS } from '../src/sources/registry.ts';
@@ -40,6 +41,7 @@ const ROOTS: Record<string, Schema> = {
   schedule: ScheduleSpec,
   backfill: BackfillRequest,
   run: RunTrigger,
+  dbt: DbtSettings,
 };
 
 /** Sentences that many descriptions share, and the word that the manual has for each. */

@@ -54,6 +54,14 @@ program
   );
 
 program
+  .command('test')
+  .description('run the unit tests of a project’s models on their given rows')
+  .argument('<path>', 'a project folder')
+  .option('--select <names...>', 'only these models, or single tests as model.test')
+  .option('--junit <file>', 'also write the results as JUnit XML')
+  .action((path, options) => exitWith(async () => (await import('./test.ts')).testCommand(path, options)));
+
+program
   .command('serve')
   .description('start the service')
   .argument('[path]', 'a project to apply, without running it')
@@ -88,7 +96,7 @@ program
 
 program
   .command('doctor')
-  .description('check the database, paths, engines, sources and destinations, and say how to fix each problem')
+  .description('check the database, paths, models, engines, sources and destinations, and say how to fix each problem')
   .argument('[path]', 'a project to check too')
   .action((path) => exitWith(async () => (await import('./doctor.ts')).doctorCommand(path)));
 

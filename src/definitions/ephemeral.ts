@@ -5,6 +5,7 @@ import { analyzeExpression, analyzeQuery, type UserSql } from '../sql/analyze.ts
 import { applyEdits } from '../sql/edits.ts';
 import { SqlFault } from '../sql/position.ts';
 import { replaceTables } from '../sql/replace-tables.ts';
+import type { Definitions } from './definitions.ts';
 import type { SqlReader } from './engine.ts';
 import type { ModelSpec } from './model.ts';
 
@@ -15,6 +16,15 @@ const START = { line: 1, column: 1 };
 
 export function isEphemeral({ materialize }: ModelSpec): boolean {
   return materialize === 'ephemeral';
+}
+
+/** The definitions with a view in place of each ephemeral model, so that it can be tried and given rows by itself. */
+export function withEphemeralAsViews(definitions: Definitions): Definitions {
+  const models = [...definitions.model].map(([name, model]) => {
+    const spec: ModelSpec = isEphemeral(model.spec) ? { ...model.spec, materialize: 'view' } : model.spec;
+    return [name, { ...model, spec }] as const;
+  });
+  return { ...definitions, model: new Map(models) };
 }
 
 /** Reads SQL for Postgres, and puts in the ephemeral ones among `models`. What is wrong with those goes to `faults`. */

@@ -88,15 +88,13 @@ export function defineView(node: string, before: Shape | undefined, after: Shape
   return isSame ? [] : [sql`CREATE OR REPLACE VIEW ${relation(node)} AS ${raw(after.sql!)}`];
 }
 
-/** Sets the comments that differ from those `before`. */
-export function setComments(node: string, before: Shape | undefined | 'unknown', after: Shape): Sql[] {
-  const known = before === 'unknown' ? undefined : before;
-  const old = known && commentsOf(known);
-  const differs = (was: string | undefined, is: string | undefined): boolean => before === 'unknown' || was !== is;
-  const columns = [...commentsOf(after)].filter(([name, comment]) => differs(old?.get(name), comment));
+/** Sets only the comments that differ from those `before`, so that one of a user's own stays. */
+export function setComments(node: string, before: Shape | undefined, after: Shape): Sql[] {
+  const old = before && commentsOf(before);
+  const columns = [...commentsOf(after)].filter(([name, comment]) => comment !== old?.get(name));
   const own = sql`COMMENT ON ${KIND[after.kind]} ${relation(node)} IS ${after.comment}`;
   return [
-    ...(differs(known?.comment, after.comment) ? [own] : []),
+    ...(after.comment === before?.comment ? [] : [own]),
     ...columns.map(([name, comment]) => sql`COMMENT ON COLUMN ${relation(node)}.${ident(name)} IS ${comment}`),
   ];
 }

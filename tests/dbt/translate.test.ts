@@ -11,7 +11,7 @@ const test = (name, sql, config = {}, more = {}) =>
 
 it('gives seeds the names, types and values that dbt would', async () => {
   const csv = [
-    'OrderID,_line,whole,money,day,at,iso,yes,word,mixed,empty,code,Total',
+    'OrderID,_text,whole,money,day,at,iso,yes,word,mixed,empty,code,Total',
     '007,1,1.0,"$1,200.50",2026-1-5,2026-01-05 10:00:00,2026-01-05T10:00:00+02:00,TRUE,NA,2026-01-05,,01,3',
     '8,2,null,5%,2026-02-01,,2026-01-05T10:00:00,false, Null ,2026-01-05 10:00:00,,02,3',
   ].join('\r\n');
@@ -42,6 +42,8 @@ it('gives seeds the names, types and values that dbt would', async () => {
     ['(8,2,,5,2026-02-01,,"2026-01-05 10:00:00",f,,"2026-01-05 10:00:00",,02,3)'],
   ]);
   expect(await cupel.rows('SELECT id FROM mart.m ORDER BY 1')).toEqual([[7], [8]]);
+  await expect(cupel.load({ 'seeds/raw.csv': 'a,_line\n1,2\n' })).rejects.toThrow('Cupel uses the name _line itself');
+  await expect(cupel.load({ 'seeds/raw.csv': 'a,b\n1,2\n1,2,3\n' })).rejects.toThrow('line 3: It has 3 fields');
 });
 
 it('follows a seed that gains, loses and retypes columns, or becomes empty', async () => {
@@ -235,6 +237,6 @@ it('refuses a manifest that is missing, stale, or for another database', async (
   box.write({ 'models/m.sql': 'select 2', 'models/new.sql': 'select 3', 'models/schema.yml': '' });
   utimesSync(path.join(box.folder, 'target/manifest.json'), 1e9, 1e9);
   await expect(load()).rejects.toThrow(
-    'stale: dbt_project.yml, models/m.sql, models/new.sql and models/schema.yml changed',
+    'stale: dbt_project.yml, models/m.sql, models/new.sql, models/schema.yml changed',
   );
 });

@@ -2,8 +2,9 @@ import { readFileSync } from 'node:fs';
 import { globSync } from 'tinyglobby';
 import { expect, it } from 'vitest';
 import { isReservedColumn } from '../../src/definitions/service-columns.ts';
+import { call } from '../access/support.ts';
 import { SHOP, shop, startCupel, stepOf } from '../support/cupel.ts';
-import { ROOT } from '../support/process.ts';
+import { KEY, ROOT } from '../support/process.ts';
 
 const FILES = { 'a.csv': 'Id,n\n1,10\n' };
 
@@ -26,7 +27,7 @@ models: { m: { sql: SELECT * FROM silver.a, ${more} } }`;
   expect(['silver.a', 'gold.m'].map((node) => stepOf(run, node).method)).toEqual(['skipped', 'skipped']);
   expect(await comments()).toEqual([['The id', "It's n"]]);
   const query = '{ __type(name: "gold_m") { fields { description } } }';
-  expect(JSON.stringify(await cupel.client.POST('/graphql' as any, { body: { query } }))).toContain("It's n");
+  expect((await call(cupel.address, KEY, 'POST', '/graphql', { query })).text).toContain("It's n");
   await cupel.apply(SHOP + project());
   await cupel.succeeds();
   expect(await comments()).toEqual([['Id', null]]);

@@ -10,23 +10,22 @@ models:
 
 it('shows a model under its alias through changes of shape, a rollback, a new alias and a drop', async () => {
   const cupel = await shop(FILES, project());
-  const rows = (name = 'Orders') => cupel.rows(`SELECT to_jsonb(t), to_jsonb(v) FROM "Mart"."${name}" t, "Mart".v`);
+  const rows = () => cupel.rows(`SELECT to_jsonb(t), to_jsonb(v) FROM "Mart"."Orders" t, "Mart".v`);
   await cupel.succeeds();
-  let run;
   for (const [columns, row] of [
     ['id, n, 5 AS more', { id: 1, n: 10, more: 5 }],
     ['id, n::text AS n, 5 AS more', { id: 1, n: '10', more: 5 }],
     ['id', { id: 1 }],
   ] as const) {
     await cupel.apply(SHOP + project(columns));
-    run = await cupel.succeeds();
+    await cupel.succeeds();
     expect(await rows()).toEqual([[row, row]]);
   }
-  await cupel.client.POST('/v1/runs/{id}/rollback', { params: { path: { id: run!.id }, query: { wait: true } } });
-  expect((await rows())[0]).toEqual([
-    { id: 1, n: '10', more: 5 },
-    { id: 1, n: '10', more: 5 },
-  ]);
+  cupel.write({ 'a.csv': 'id,n\n2,10\n' });
+  const { id } = await cupel.succeeds();
+  expect(await rows()).toEqual([[{ id: 2 }, { id: 2 }]]);
+  await cupel.client.POST('/v1/runs/{id}/rollback', { params: { path: { id }, query: { wait: true } } });
+  expect(await rows()).toEqual([[{ id: 1 }, { id: 1 }]]);
 
   const views = () => cupel.rows(`SELECT viewname::text FROM pg_views WHERE schemaname = 'Mart' ORDER BY 1`);
   await cupel.apply(SHOP + project('id, n', 'Mart.other'));
@@ -55,9 +54,7 @@ it('replaces nothing of anyone else’s, also where its own view has been replac
     'CREATE SCHEMA "Mart"; CREATE TABLE "Mart"."Orders" AS SELECT 7 AS own; CREATE VIEW "Mart".v AS SELECT 8',
   );
   for (const dry_run of [true, false])
-    expect((await cupel.blocks({ dry_run })).error!.message).toContain(
-      'in the way of aliases: Mart.Orders and Mart.v.',
-    );
+    expect((await cupel.blocks({ dry_run })).error!.message).toContain('in the way of aliases: Mart.Orders, Mart.v.');
   await cupel.rows('ALTER SCHEMA "Mart" RENAME TO earlier');
   await cupel.succeeds();
   await cupel.rows('DROP VIEW "Mart"."Orders"; CREATE VIEW "Mart"."Orders" AS SELECT 9 AS own FROM gold.m');

@@ -3797,6 +3797,22 @@ export interface components {
             tolerate?: string | number;
         };
         /**
+         * ModelTest
+         * @description A unit test of a model.
+         */
+        ModelTest: {
+            /** @description The rows of each table or model that it reads, by a name such as silver.orders. */
+            given?: {
+                [key: string]: {
+                    [key: string]: unknown;
+                }[];
+            };
+            /** @description The rows that it must yield, in any order. Only these columns count. */
+            expect: {
+                [key: string]: unknown;
+            }[];
+        };
+        /**
          * ModelState
          * @description A gold table or view.
          */
@@ -3852,6 +3868,10 @@ export interface components {
             conserves?: {
                 [key: string]: string;
             };
+            /** @description Unit tests, by name, which `cupel test` runs. */
+            tests?: {
+                [key: string]: components["schemas"]["ModelTest"];
+            };
         };
         /**
          * ModelCreation
@@ -3905,6 +3925,10 @@ export interface components {
             conserves?: {
                 [key: string]: string;
             };
+            /** @description Unit tests, by name, which `cupel test` runs. */
+            tests?: {
+                [key: string]: components["schemas"]["ModelTest"];
+            };
         };
         /**
          * ModelReplacement
@@ -3957,6 +3981,10 @@ export interface components {
             /** @description By column, the column whose sum it must equal, such as silver.orders.total. */
             conserves?: {
                 [key: string]: string;
+            };
+            /** @description Unit tests, by name, which `cupel test` runs. */
+            tests?: {
+                [key: string]: components["schemas"]["ModelTest"];
             };
         };
         /**
@@ -5135,6 +5163,10 @@ export interface components {
             /** @description By column, the column whose sum it must equal, such as silver.orders.total. */
             conserves?: {
                 [key: string]: string;
+            };
+            /** @description Unit tests, by name, which `cupel test` runs. */
+            tests?: {
+                [key: string]: components["schemas"]["ModelTest"];
             };
         };
         /**

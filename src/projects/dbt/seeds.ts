@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
 import path from 'node:path';
 import type { ModelSpec } from '../../definitions/model.ts';
-import { isReservedColumn } from '../../definitions/service-columns.ts';
+import { isReservedColumn, SERVICE_COLUMNS } from '../../definitions/service-columns.ts';
 import type { TableSpec } from '../../definitions/table.ts';
 import { fileReader } from '../../formats/read-file.ts';
 import { rowsOf } from '../../formats/rows/decode.ts';
@@ -66,6 +66,11 @@ export async function readSeed(node: DbtNode, root: string): Promise<Seed> {
   }
 
   const inDbt = encoder.fields.map(({ label }) => (quote_columns === false ? label.toLowerCase() : label));
+  const reserved = inDbt.find((name) => SERVICE_COLUMNS.includes(name));
+  if (reserved) {
+    const message = `Cupel uses the name ${reserved} itself. Rename that column, or list the seed under dbt.skip.`;
+    throw new CupelError('invalid_definition', `${labelOf(node)}: ${message}`);
+  }
   const isUsable = (name: string): boolean => /^[a-z_][a-z0-9_]{0,62}$/.test(name) && !isReservedColumn(name);
   const taken = new Set(inDbt.filter(isUsable));
   const names = new Map<string, string>();

@@ -7,7 +7,7 @@ import { blameLoads } from '../../plan/blame.ts';
 import type { Publication } from '../../plan/published.ts';
 import { newLoadsOf } from '../../plan/state.ts';
 import { groupBy } from '../../platform/collections.ts';
-import { execute, type Session, transaction, write } from '../../postgres/connection.ts';
+import { execute, selectOne, type Session, transaction, write } from '../../postgres/connection.ts';
 import { json, sql } from '../../sql/sql.ts';
 import { writeToEngines } from '../engine/write.ts';
 import { publish } from '../publish.ts';
@@ -39,7 +39,8 @@ async function saveCosmeticEdit(
   session: Session,
   { node, definition, fingerprint, shape }: Publication,
 ): Promise<void> {
-  if (!shape.engine) await execute(session, ...setComments(node, 'unknown', shape));
+  const before = await selectOne<Publication>(session, sql`SELECT shape FROM cupel.publications WHERE node = ${node}`);
+  if (!shape.engine) await execute(session, ...setComments(node, before.shape, shape));
   await write(
     session,
     sql`UPDATE cupel.publications SET definition = ${definition}, fingerprint = ${fingerprint}, shape = ${json(shape)}
