@@ -26,7 +26,7 @@ models: { m: { sql: SELECT * FROM silver.a, ${more} } }`;
   const run = await cupel.succeeds();
   expect(['silver.a', 'gold.m'].map((node) => stepOf(run, node).method)).toEqual(['skipped', 'skipped']);
   expect(await comments()).toEqual([['The id', "It's n"]]);
-  const query = '{ __type(name: "gold_m") { fields { description } } }';
+  const query = '{ __schema { types { fields { description } } } }';
   expect((await call(cupel.address, KEY, 'POST', '/graphql', { query })).text).toContain("It's n");
   await cupel.apply(SHOP + project());
   await cupel.succeeds();
@@ -45,11 +45,11 @@ it('leaves out the omitted columns, also when it follows changes', async () => {
   const model = (omit) =>
     `models: { m: { omit: [${omit}], sql: "SELECT *, row_number() OVER (PARTITION BY id) AS place FROM silver.shop_a" } }`;
   const cupel = await shop(FILES, model('place, id'));
-  for (const n of [10, 11, 12]) {
+  for (const [n, due] of [[10, 'full'], [11, 'full'], [12, 'incremental']]) {
     cupel.write({ 'a.csv': `Id,n\n1,${n}\n` });
     const { method } = stepOf(await cupel.succeeds(), 'gold.m');
     expect(await cupel.rows(`SELECT to_jsonb(m) - '_flags' FROM gold.m`)).toEqual([[{ n }]]);
-    if (n === 12) expect(method).toBe('incremental');
+    expect(method).toBe(due);
   }
   await cupel.apply(SHOP + model('plase'));
   expect((await cupel.fails()).error!.message).toContain(

@@ -15,7 +15,7 @@ export interface Constraint {
 
 interface Config {
   materialized?: string;
-  meta?: { owner?: unknown };
+  meta?: { owner?: string | string[] | null };
   grants?: object;
   'pre-hook'?: unknown[];
   'post-hook'?: unknown[];
