@@ -18,6 +18,21 @@ export interface DeliveryFacts {
   table: string;
 }
 
+export interface ModelFacts {
+  run_id: string;
+  table: string;
+  owner: string | null;
+  /** The run in the console. */
+  url: string;
+}
+
+interface ModelTrouble extends ModelFacts {
+  error: { message: string };
+  checks: string[];
+  /** A row that failed one of the checks. */
+  row: Record<string, string | null> | null;
+}
+
 export interface NewFindings {
   rule: string;
   column: string | null;
@@ -32,6 +47,9 @@ interface EventData {
   'run.blocked': RunFacts;
   'run.failed': RunFacts;
   'run.cancelled': RunFacts;
+  'model.failed': ModelTrouble;
+  'model.blocked': ModelTrouble;
+  'model.recovered': ModelFacts;
   'load.published': { run_id: string; table: string; loads: { id: number; file: string; rows: number }[] };
   'delivery.succeeded': DeliveryFacts & { rows: number };
   'delivery.failed': DeliveryFacts & { error: { code: string; message: string } };
@@ -52,6 +70,10 @@ export const IS_TROUBLE: Record<EventType, boolean> = {
   'run.blocked': true,
   'run.failed': true,
   'run.cancelled': false,
+  'model.failed': true,
+  'model.blocked': true,
+  // Whoever heard of the trouble must hear of its end.
+  'model.recovered': true,
   'load.published': false,
   'delivery.succeeded': false,
   'delivery.failed': true,

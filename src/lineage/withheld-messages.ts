@@ -1,4 +1,5 @@
 import type { NewFindings } from '../catalog/events.ts';
+import { without } from '../platform/collections.ts';
 import { sqlName } from '../sql/naming.ts';
 import { droppedIn, isBeforeDrop, type Moment, type Withheld } from './withheld.ts';
 
@@ -25,6 +26,7 @@ interface QuotingFields {
   table?: string;
   error?: { message: string };
   findings?: NewFindings[];
+  row?: object | null;
 }
 
 /** Blanks what a message quotes of a dropped column. */
@@ -61,7 +63,7 @@ function mayBeDropped({ byTable }: Withheld, field: string): boolean {
 
 export function maskAlert<Some extends Alert>(alert: Some, withheld: Withheld): Some {
   const { raised_at } = alert;
-  const { table = '', error, findings }: QuotingFields = alert.data;
+  const { table = '', error, findings, row }: QuotingFields = alert.data;
   const maskFinding = (finding: NewFindings): NewFindings =>
     finding.message && quotesDropped(withheld, table, raised_at, finding.rule, finding.column)
       ? { ...finding, message: WITHHELD }
@@ -70,6 +72,7 @@ export function maskAlert<Some extends Alert>(alert: Some, withheld: Withheld): 
     ...alert.data,
     ...(error && { error: { ...error, message: maskText(error.message, raised_at, withheld) } }),
     ...(findings && { findings: findings.map(maskFinding) }),
+    ...(row && { row: isBeforeDrop(withheld, raised_at) ? null : without(row, droppedIn(withheld, table, raised_at)) }),
   };
   return { ...alert, data };
 }

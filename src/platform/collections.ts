@@ -52,3 +52,7 @@ export function byName(a: string, b: string): number {
 export function remembered<Key, Value>(values: Map<Key, Value>, key: Key, make: () => Value): Value {
   return values.get(key) ?? values.set(key, make()).get(key)!;
 }
+
+export function without<Row extends object>(cells: Row, names: Set<string>): Row {
+  return Object.fromEntries(Object.entries(cells).filter(([name]) => !names.has(name))) as Row;
+}

@@ -1,3 +1,4 @@
+import { isIPv6 } from 'node:net';
 import { availableParallelism, homedir } from 'node:os';
 import path from 'node:path';
 import { CupelError } from './errors.ts';
@@ -20,6 +21,8 @@ export interface Config {
   port: number;
   /** A worker listens only if it was given a port. */
   hasOwnPort: boolean;
+  /** Where people reach the console, without a slash at its end. */
+  publicUrl: string;
   adminKey: string | undefined;
   /** The requests a minute that one key may make of this process, unless it has a limit of its own. */
   rateLimit: number;
@@ -53,12 +56,16 @@ export function readConfig(env: NodeJS.ProcessEnv): Config {
   if (logLevel && !LOG_LEVELS.includes(logLevel)) {
     throw new CupelError('invalid_setting', `CUPEL_LOG_LEVEL must be one of ${LOG_LEVELS.join(', ')}.`);
   }
+  const host = env.CUPEL_HOST || '127.0.0.1';
+  const port = wholeNumber(env, 'CUPEL_PORT', 0, 65_535) ?? 4600;
+  const ownUrl = `http://${['0.0.0.0', '::'].includes(host) ? 'localhost' : isIPv6(host) ? `[${host}]` : host}:${port}`;
   return {
     databaseUrl,
     openLineage: readOpenLineage(env),
     home: path.resolve(env.CUPEL_HOME || path.join(homedir(), '.cupel')),
-    host: env.CUPEL_HOST || '127.0.0.1',
-    port: wholeNumber(env, 'CUPEL_PORT', 0, 65_535) ?? 4600,
+    host,
+    port,
+    publicUrl: env.CUPEL_PUBLIC_URL ? serviceAddress('CUPEL_PUBLIC_URL', env.CUPEL_PUBLIC_URL) : ownUrl,
     hasOwnPort: Boolean(env.CUPEL_PORT),
     adminKey: env.CUPEL_ADMIN_KEY || undefined,
     rateLimit: wholeNumber(env, 'CUPEL_RATE_LIMIT', 1, 1e9) ?? 1_200_000,
@@ -88,10 +95,25 @@ export function readConfig(env: NodeJS.ProcessEnv): Config {
   };
 }
 
+/** The address of a Cupel service, to which a path can be added. */
+export function serviceAddress(setting: string, given: string): string {
+  const url = URL.parse(given);
+  if (!url || !isPlainHttp(url))
+    throw new CupelError(
+      'invalid_setting',
+      `${setting} must look like https://cupel.example.com, without credentials.`,
+    );
+  return url.origin + url.pathname.replace(/\/+$/, '');
+}
+
+function isPlainHttp({ protocol, username, password }: URL): boolean {
+  return /^https?:$/.test(protocol) && !username && !password;
+}
+
 function readOpenLineage(env: NodeJS.ProcessEnv): OpenLineageConfig {
   const given = env.CUPEL_OPENLINEAGE_URL;
   const url = given ? URL.parse(given) : undefined;
-  if (url === null || (url && (!/^https?:$/.test(url.protocol) || url.username || url.password))) {
+  if (url === null || (url && !isPlainHttp(url))) {
     throw new CupelError(
       'invalid_setting',
       'CUPEL_OPENLINEAGE_URL must look like http://host:5000, without credentials. A key goes in CUPEL_OPENLINEAGE_KEY.',

@@ -13,7 +13,6 @@ import { GRACE_MS, Queues } from './jobs/queues.ts';
 
 /** Everything that a Cupel process holds open. */
 export interface Service extends Runtime {
-  config: Config;
   /** `work` runs first when the service closes, while everything is still open. */
   beforeClose(work: (graceMs: number) => Promise<void>): void;
   /** Lets running jobs finish, for up to `graceMs`, then closes everything. */

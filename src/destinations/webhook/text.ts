@@ -1,4 +1,4 @@
-import type { Event } from '../../catalog/events.ts';
+import type { Event, ModelFacts } from '../../catalog/events.ts';
 import { sum } from '../../platform/collections.ts';
 import { count, someOf } from '../../platform/wording.ts';
 
@@ -9,6 +9,10 @@ export function textOf(event: Event): string {
   const characters = Array.from(describe(event));
   const text = characters.slice(0, LONGEST_TEXT).join('') + (characters.length > LONGEST_TEXT ? '…' : '');
   return text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+}
+
+function headline({ table, owner, url }: ModelFacts, state: string): string {
+  return `${table} ${state}.${owner ? ` Owner: ${owner}` : ''}\n${url}`;
 }
 
 function describe({ type, data }: Event): string {
@@ -29,6 +33,14 @@ function describe({ type, data }: Event): string {
       const rules = data.findings.map((finding) => `${finding.rule} (${count(finding.count, 'row')})`);
       return `${data.table} has newly flagged rows: ${someOf(rules)}.`;
     }
+    // The link comes first, as a long text loses its end.
+    case 'model.failed':
+    case 'model.blocked': {
+      const row = data.row ? `\nRow: ${JSON.stringify(data.row)}` : '';
+      return `${headline(data, type === 'model.failed' ? 'failed' : 'is blocked')}\n${data.error.message}${row}`;
+    }
+    case 'model.recovered':
+      return headline(data, 'is well again');
     case 'table.stale':
     case 'schedule.stopped':
     case 'source.behind':

@@ -5,6 +5,7 @@ import { Clusters } from '../../build/engine/cluster.ts';
 import { type Event, raiseEventsSql } from '../../catalog/events.ts';
 import type { Definitions } from '../../definitions/definitions.ts';
 import { sweepScratch } from '../../ingest/stores/scratch.ts';
+import type { Config } from '../../platform/config.ts';
 import { CupelError } from '../../platform/errors.ts';
 import { guardingCommits, type Queryable, select, type Session, transaction } from '../../postgres/connection.ts';
 import type { Database } from '../../postgres/database.ts';
@@ -16,10 +17,12 @@ import type { Target } from '../../publish/targets/target.ts';
 import { json, sql } from '../../sql/sql.ts';
 import { judgeLook, recordLook } from '../schedules/looks.ts';
 import { type RunError, type RunRequest, type RunStatus, runTopic, SCHEDULES_TOPIC, type Step } from '../schemas.ts';
+import { alertOfModels, readModelOutcomes } from './model-alerts.ts';
 import { type Queues, RETRIES } from './queues.ts';
 import { StepLog } from './step-log.ts';
 
 export interface Runtime {
+  config: Config;
   database: Database;
   notifications: Notifications;
   queues: Queues;
@@ -159,7 +162,7 @@ async function confirmAttempt(on: Queryable, { id, attempt }: { id: string; atte
 
 /** Every run ends here. Returns false if it had already ended, or a later attempt has it. */
 export async function endRun(
-  { database, activity, logger }: Runtime,
+  { config, database, activity, logger }: Runtime,
   id: string,
   ending: Ending,
   attempt?: number,
@@ -167,9 +170,22 @@ export async function endRun(
   const { pool: on } = database;
   const { status, error } = ending;
   const isLook = (await select(on, sql`SELECT FROM cupel.runs WHERE id = ${id} AND tentative`)).length > 0;
-  const ended = isLook
-    ? await database.locked([], (session) => transaction(session, () => endLook(session, id, ending, attempt)))
-    : await saveEnding(on, id, ending, attempt);
+  const models = await readModelOutcomes(on, id);
+  const end = async (session: Session): Promise<Ended | undefined> => {
+    const look = await judgeLook(session, id, ending);
+    const saved = await saveEnding(session, id, ending, attempt, !look || (look.isListed && !look.isRepeat));
+    if (!saved) return undefined;
+    const hasAlerted = await alertOfModels(session, { id, publicUrl: config.publicUrl }, models);
+    if (!look) return saved;
+    // An alert links to its run, which must then be kept.
+    const isListed = look.isListed || hasAlerted;
+    await recordLook(session, { ...look, isListed });
+    return { ...saved, isUnlisted: !isListed };
+  };
+  const ended =
+    isLook || models.length > 0
+      ? await database.locked([], (session) => transaction(session, () => end(session)))
+      : await saveEnding(on, id, ending, attempt);
   if (ended && !ended.isUnlisted) {
     logger.child({ run: id }).info({ status, duration_ms: Math.round(ended.seconds * 1000), error }, 'Run finished');
     activity.emit('run', status, ended.seconds);
@@ -179,14 +195,6 @@ export async function endRun(
   await notify(on, runTopic(id));
   if (ended?.schedule) await notify(on, SCHEDULES_TOPIC);
   return ended !== undefined;
-}
-
-async function endLook(session: Session, id: string, ending: Ending, attempt?: number): Promise<Ended | undefined> {
-  const look = await judgeLook(session, id, ending);
-  if (!look) return undefined;
-  const ended = await saveEnding(session, id, ending, attempt, look.isListed && !look.isRepeat);
-  if (ended) await recordLook(session, look);
-  return ended && { ...ended, isUnlisted: !look.isListed };
 }
 
 async function saveEnding(
