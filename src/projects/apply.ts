@@ -19,8 +19,8 @@ export async function applyProject(
   if (project.project && project.project !== name) {
     throw new CupelError('invalid_request', `project: It says "${project.project}", but the path says "${name}".`);
   }
-  const proposed = await propose(name, project, origin);
-  return revise(database, {
+  const proposed = await propose(database.catalog, name, project, origin);
+  const applied = await revise(database, {
     actor,
     edit: (definitions) => replaceProject(definitions, proposed),
     async review(graph, changed) {
@@ -29,6 +29,11 @@ export async function applyProject(
       for (const model of changed('model')) await checkColumns(database, graph, `gold.${model}`);
     },
   });
+  if ('folder' in origin) {
+    const where = { project: name };
+    await database.catalog.projectFolder.upsert({ where, create: { ...where, ...origin }, update: origin });
+  }
+  return applied;
 }
 
 /** Creates or replaces one definition. It stays in the project that owns it. Returns whether it is new. */
@@ -40,7 +45,8 @@ export async function define(
   { actor, origin }: Author,
   { mustBeNew = false } = {},
 ): Promise<boolean> {
-  const definition = await prepareDefinition(kind, name, spec, null, origin);
+  const stored = await readDefinitions(database.catalog);
+  const definition = await prepareDefinition(kind, name, spec, null, origin, { stored });
   const { created } = await revise(database, {
     actor,
     edit(definitions) {

@@ -38,6 +38,7 @@ export interface Description {
   project: string | null;
   published?: Static<typeof Published> | null;
   orphaned?: boolean;
+  paused?: boolean;
 }
 
 /** All definitions of a kind, by name. Tables include the inferred and the orphaned ones. */

@@ -5,10 +5,14 @@ import { type Definition, type Definitions, type Kind, KINDS } from '../definiti
 import { buildGraph } from '../definitions/graph.ts';
 import type { StoredStream } from '../definitions/silver-nodes.ts';
 import { CupelError } from '../platform/errors.ts';
+import { fingerprint } from '../platform/hash.ts';
 import type { Catalog, Database } from '../postgres/database.ts';
 import type { Origin } from '../sources/source.ts';
 import { entriesOf, prepareDefinition, type PreparedDefinition } from './revise.ts';
 import { type Project, sectionOf } from './schemas.ts';
+
+/** A preview of a project that is new and has no name. No real project can be called so. */
+const UNNAMED = '(unnamed)';
 
 /** A project's new definitions: ready to be applied, or carried by a preview without being applied. */
 export interface ProposedDefinitions {
@@ -18,18 +22,25 @@ export interface ProposedDefinitions {
   secretPrefix: string;
 }
 
+/** Without a name, the project is the one that owns its definitions now. */
 export async function propose(
-  name: string,
+  catalog: Catalog,
+  givenName: string | undefined,
   project: Project,
-  origin: Origin,
+  givenOrigin: Origin,
   { forPreview = false } = {},
 ): Promise<ProposedDefinitions> {
   const secretPrefix = forPreview ? `drafts.${randomUUID()}.` : '';
+  const stored = await readDefinitions(catalog);
+  const specs = KINDS.flatMap((kind) =>
+    Object.entries(project[sectionOf(kind)] ?? {}).map(([key, spec]) => ({ kind, key, spec })),
+  );
+  const name = givenName ?? specs.map(({ kind, key }) => stored[kind].get(key)?.project).find(Boolean) ?? UNNAMED;
+  const base = (await catalog.projectFolder.findUnique({ where: { project: name } }))?.folder;
+  const origin = 'roots' in givenOrigin ? { ...givenOrigin, base } : givenOrigin;
   const entries: ProposedDefinitions['entries'] = [];
-  for (const kind of KINDS) {
-    for (const [key, spec] of Object.entries(project[sectionOf(kind)] ?? {}))
-      entries.push([kind, await prepareDefinition(kind, key, spec, name, origin, secretPrefix)]);
-  }
+  for (const { kind, key, spec } of specs)
+    entries.push([kind, await prepareDefinition(kind, key, spec, name, origin, { stored, secretPrefix })]);
   return { project: name, entries, secretPrefix };
 }
 
@@ -78,7 +89,12 @@ export async function storeCredentials(
   return { ...proposed, entries };
 }
 
-/** Whether the proposed spec of a source differs from the stored one. */
-export function changesSource({ secretPrefix }: ProposedDefinitions, source: Definition, stored?: Definition): boolean {
-  return JSON.stringify(source.spec).replaceAll(secretPrefix, '') !== JSON.stringify(stored?.spec);
+/** Whether a proposed spec differs from the stored one, in anything but the values of its inline credentials. */
+export function differsFromStored(
+  { secretPrefix }: ProposedDefinitions,
+  own?: Definition,
+  stored?: Definition,
+): boolean {
+  const spec: unknown = own && JSON.parse(JSON.stringify(own.spec).replaceAll(secretPrefix, ''));
+  return fingerprint(spec) !== fingerprint(stored?.spec);
 }

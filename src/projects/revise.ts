@@ -45,7 +45,7 @@ export async function prepareDefinition(
   given: Specs[Kind],
   project: string | null,
   origin: Origin,
-  secretPrefix = '',
+  { stored, secretPrefix = '' }: { stored?: Definitions; secretPrefix?: string } = {},
 ): Promise<PreparedDefinition> {
   if (kind !== 'source' && kind !== 'destination' && kind !== 'engine')
     return { name, spec: given, project, root: null };
@@ -58,7 +58,8 @@ export async function prepareDefinition(
       return { name, project, root: null, ...extractCredentials(adapter.schema, given, secretPrefix + path) };
     }
     const adapter = kindOf(given as Specs['source']);
-    const { spec, root } = (await adapter.validate?.(given as Specs['source'], origin)) ?? { spec: given, root: null };
+    const checked = await adapter.validate?.(given as Specs['source'], origin, stored?.source.get(name));
+    const { spec, root } = checked ?? { spec: given, root: null };
     const extracted = extractCredentials(adapter.schema, spec, secretPrefix + path, adapter.isCredential);
     return { name, project, root, ...extracted };
   } catch (error) {

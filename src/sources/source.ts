@@ -19,7 +19,11 @@ export interface SourceKind<Spec extends SourceSpec = SourceSpec, Cursor = unkno
   /** Says what it reached, or throws. By default, the streams of a sample are counted. */
   test?(source: Source<Spec, Cursor>): Promise<string>;
   /** Refuses a definition for what `schema` cannot express. It may return another to be stored in its place. */
-  validate?(spec: Spec, origin: Origin): Promise<Pick<Definition<Spec>, 'spec' | 'root'> | void>;
+  validate?(
+    spec: Spec,
+    origin: Origin,
+    stored?: Definition<Spec>,
+  ): Promise<Pick<Definition<Spec>, 'spec' | 'root'> | void>;
   /** Says what is amiss if the source pays for not being read. It is asked every few minutes once there is a cursor. */
   watch?(source: Source<Spec, Cursor>): Promise<string | undefined>;
   /** Undoes `Source.setUp`, once the definition has been removed or `hasMoved`. It is given the earlier definition. */
@@ -146,4 +150,6 @@ export interface RateLimits {
 }
 
 /** Who defines a source. At the command line, any path may be named; an API caller must stay inside the `roots`. */
-export type Origin = { folder: string } | { roots: string[] };
+export type Origin =
+  | { folder: string }
+  | { roots: string[]; /** What paths are relative to. By default the first root. */ base?: string | undefined };

@@ -1,10 +1,11 @@
 import Type from 'typebox';
 import { findDefinition, findSource } from '../../catalog/definitions.ts';
 import { readSnapshot } from '../../catalog/snapshot.ts';
-import { Closed, Flag, Name } from '../../definitions/common.ts';
+import { Closed, Flag, Name, optional } from '../../definitions/common.ts';
 import type { Kind, Specs } from '../../definitions/definitions.ts';
 import { testDestination } from '../../destinations/registry.ts';
 import { testSource } from '../../ingest/inspect.ts';
+import { without } from '../../platform/collections.ts';
 import { CupelError } from '../../platform/errors.ts';
 import { capitalized } from '../../platform/wording.ts';
 import { define } from '../../projects/apply.ts';
@@ -21,6 +22,7 @@ import { remove } from '../../projects/remove.ts';
 import type { Author } from '../../projects/revise.ts';
 import { sectionOf, specSchema } from '../../projects/schemas.ts';
 import { testEngine } from '../../projects/test-engine.ts';
+import { setPaused } from '../../runs/schedules/intervals.ts';
 import type { Service } from '../../runs/service.ts';
 import { throwWithoutDropped } from '../access/dropped.ts';
 import type { App } from '../app.ts';
@@ -40,15 +42,12 @@ export function definitionRoutes(app: App, service: Service, kind: Kind): void {
   const routes = routesOf(app, section);
   const example = EXAMPLES[kind];
   const isRelation = kind in LAYERS;
-  const State = specSchema<Description>(kind, {
-    suffix: 'State',
-    keys: { ...ownership, ...(isRelation && relationState), ...(kind === 'schedule' && scheduleState) },
-    partial: isRelation,
-  });
+  const stateKeys = { ...ownership, ...(isRelation && relationState), ...(kind === 'schedule' && scheduleState) };
+  const State = specSchema<Description>(kind, { suffix: 'State', keys: stateKeys, partial: isRelation });
   const Creation = specSchema<Specs[Kind] & { name: string }>(kind, { suffix: 'Creation', keys: { name: Name } });
-  const Replacement = specSchema<Specs[Kind] & { name?: string }>(kind, {
+  const Replacement = specSchema<Specs[Kind] & { name?: string; paused?: boolean }>(kind, {
     suffix: 'Replacement',
-    keys: { name: Type.Optional(Name) },
+    keys: optional(stateKeys),
   });
 
   routes.list(`/v1/${section}`, {
@@ -77,14 +76,18 @@ export function definitionRoutes(app: App, service: Service, kind: Kind): void {
   routes.put(`/v1/${section}/:name`, {
     operationId: `put${noun}`,
     summary: `Create or replace ${one}`,
+    description: 'It takes what GET returns. The keys that only tell the state, such as `project`, are ignored.',
     params: nameParameter(example.name),
     body: withExample(Replacement, example.spec),
     response: { 200: State, 201: State },
     handler: async (request, reply) => {
-      const { name = request.params.name, ...spec } = request.body;
+      const { name = request.params.name, paused } = request.body;
+      const spec = without(request.body, new Set(Object.keys(stateKeys)));
       if (name !== request.params.name)
         throw new CupelError('invalid_request', `name: It says "${name}", but the path says "${request.params.name}".`);
       const isNew = await define(database, kind, name, spec, authorOf(service, request));
+      if (paused !== undefined && paused !== (await describeOne(database, kind, name)).paused)
+        await setPaused(database, name, paused, request.actor);
       return reply.code(isNew ? 201 : 200).send(await describeOne(database, kind, name));
     },
   });

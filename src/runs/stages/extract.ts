@@ -9,7 +9,7 @@ import { selectionOf } from '../../plan/select.ts';
 import { allFinished } from '../../platform/collections.ts';
 import { select, type Session } from '../../postgres/connection.ts';
 import { asCupelError } from '../../postgres/errors.ts';
-import { changesSource, snapshotWith } from '../../projects/proposed.ts';
+import { differsFromStored, snapshotWith } from '../../projects/proposed.ts';
 import { sql } from '../../sql/sql.ts';
 import { type Attempt, localError, mustWait, runError, underLocks } from '../jobs/attempt.ts';
 import { BUILD_QUEUE, type Extracted } from '../jobs/queues.ts';
@@ -81,7 +81,7 @@ async function sourcesToRead({ database, request, proposed, target }: Attempt, s
   if (target.readsAllSources) return sources;
   const stored = (await readDefinitions(database.catalog)).source;
   return sources.filter(
-    (name) => proposed && changesSource(proposed, snapshot.definitions.source.get(name)!, stored.get(name)),
+    (name) => proposed && differsFromStored(proposed, snapshot.definitions.source.get(name)!, stored.get(name)),
   );
 }
 

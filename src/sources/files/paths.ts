@@ -13,14 +13,17 @@ export function isOpenTo(root: string, location: string): boolean {
   return parts[0] !== '..' && !path.isAbsolute(relative) && !parts.some((part) => HIDDEN.test(part));
 }
 
+export function absolutePath(given: string, origin: Origin): string {
+  return path.resolve('folder' in origin ? origin.folder : (origin.base ?? origin.roots[0] ?? '/'), given);
+}
+
 /** Makes a source's path absolute and, for an API caller, finds the root that allows it. */
 export async function allowPath(given: string, origin: Origin): Promise<{ location: string; root: string | null }> {
+  const location = absolutePath(given, origin);
   if ('folder' in origin) {
-    const location = path.resolve(origin.folder, given);
     await resolveLinks(location);
     return { location, root: null };
   }
-  const location = path.resolve(origin.roots[0] ?? '/', given);
   // The path is checked before links are resolved, so that a caller cannot learn what exists elsewhere.
   for (const root of origin.roots.filter((allowed) => isOpenTo(allowed, location))) {
     const realRoot = await resolveLinks(root);
