@@ -5,10 +5,22 @@ import { printable } from './terminal.ts';
 const MARKS = { insert: '+', update: '~', delete: '-' };
 const LINE_WIDTH = 140;
 
+export const NO_DIFFERENCE = 'No table differs from production.';
+
+export function changedSteps({ steps }: Run): (Step & { plan: StepPlan })[] {
+  return steps.filter((step): step is Step & { plan: StepPlan } => step.plan !== null);
+}
+
+export function sampleLines({ samples, key }: StepPlan, indent = ''): string[] {
+  return samples.map((sample) =>
+    printable(`${indent}${MARKS[sample.change]} ${describe(sample, key)}`).slice(0, LINE_WIDTH),
+  );
+}
+
 /** What a dry run or an environment's run found different from production, a paragraph for each table. */
-export function differencesOf({ steps }: Run): string[] {
-  const planned = steps.filter((step): step is Step & { plan: StepPlan } => step.plan !== null);
-  if (planned.length === 0) return ['No table differs from production.'];
+export function differencesOf(run: Run): string[] {
+  const planned = changedSteps(run);
+  if (planned.length === 0) return [NO_DIFFERENCE];
   return planned.flatMap(({ node, rows, plan }, index) => {
     const amounts = Object.entries({ added: rows.inserted, changed: rows.updated, removed: rows.deleted });
     const counts = amounts.flatMap(([word, amount]) => (amount ? [`${amount.toLocaleString('en-US')} ${word}`] : []));
@@ -16,9 +28,7 @@ export function differencesOf({ steps }: Run): string[] {
     return [
       ...(index > 0 ? [''] : []),
       `${node}: ${summary || 'a view over changed rows'}`,
-      ...plan.samples.map((sample) =>
-        printable(`  ${MARKS[sample.change]} ${describe(sample, plan.key)}`).slice(0, LINE_WIDTH),
-      ),
+      ...sampleLines(plan, '  '),
       ...(plan.downstream.length > 0 ? [`  downstream: ${someOf(plan.downstream)}`] : []),
     ];
   });

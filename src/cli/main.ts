@@ -35,6 +35,8 @@ program
   .option('--env <name>', 'publish what differs from production to <name>_silver and <name>_gold')
   .option('--full-refresh', 'rebuild even what has not changed')
   .option('--force', 'override the default gates; after a block, those that it showed')
+  .option('--server <url>', 'run it on this service, with the key in CUPEL_API_KEY')
+  .addOption(new Option('--markdown', 'print a preview’s summary for a pull request').conflicts('json'))
   .action((path, options) => exitWith(async () => (await import('./run.ts')).runCommand(path, options)));
 
 program
@@ -45,6 +47,7 @@ program
   .option('--select <names...>', 'only the groups of these tables and models')
   .option('--start <time>', 'as for `run`')
   .option('--end <time>', 'as for `run`')
+  .option('--server <url>', 'as for `run`')
   .action((path, options) =>
     exitWith(async () => (await import('./run.ts')).runCommand(path, { ...options, explain: true })),
   );

@@ -5,7 +5,9 @@ import { readConfig } from '../platform/config.ts';
 import { CupelError } from '../platform/errors.ts';
 import { applyProject } from '../projects/apply.ts';
 import { loadProject, type LocalProject } from '../projects/load.ts';
+import type { Applied } from '../projects/schemas.ts';
 import { targetOf } from '../publish/targets/index.ts';
+import { readFindings } from '../runs/history/findings.ts';
 import { watchRun } from '../runs/history/read.ts';
 import { startWorkers } from '../runs/jobs/workers.ts';
 import { type Run, RunRequest } from '../runs/schemas.ts';
@@ -13,11 +15,15 @@ import { openService, type Service } from '../runs/service.ts';
 import { cancelRun, triggerRun } from '../runs/trigger.ts';
 import { runUpkeepOnce } from '../runs/upkeep/upkeep.ts';
 import { EXIT, onStopSignal } from './exit.ts';
+import { markdownOf } from './markdown.ts';
 import { progressPrinter } from './progress.ts';
+import type { Runner } from './runner.ts';
 import { summaryOf } from './summary.ts';
 
 export interface RunOptions {
   json?: boolean;
+  markdown?: boolean;
+  server?: string;
   select?: string[];
   fullRefresh?: boolean;
   force?: boolean;
@@ -29,20 +35,30 @@ export interface RunOptions {
 }
 
 export async function runCommand(path: string, options: RunOptions): Promise<number> {
-  const config = readConfig(process.env);
   const project = await loadProject(path);
-  const service = await openService(config, 'warn');
+  const { takesProposals, delivers } = targetOf(requestOf(project, options));
+  if (options.markdown && !takesProposals)
+    throw new CupelError('invalid_request', '--markdown describes a preview, so add --dry-run or --env.');
+  if (options.server !== undefined) {
+    const remote = new (await import('./remote.ts')).RemoteRunner(options.server, project);
+    if (!takesProposals) reportApplied(await remote.apply());
+    return exitCodeOf(await runOn(remote, project, options));
+  }
+  const service = await openService(readConfig(process.env), 'warn');
   try {
-    const { takesProposals, delivers } = targetOf(requestOf(project, options));
     if (!takesProposals) await applyLocalProject(service, project);
     await startWorkers(service, { sendsAlerts: delivers });
-    const { status, error } = await runProject(service, project, options);
+    const run = await runProject(service, project, options);
     if (!takesProposals) await runUpkeepOnce(service);
-    if (status === 'succeeded' || status === 'blocked') return EXIT[status];
-    return error?.code === 'invalid_definition' ? EXIT.badUsage : EXIT.failed;
+    return exitCodeOf(run);
   } finally {
     await service.close();
   }
+}
+
+function exitCodeOf({ status, error }: Run): number {
+  if (status === 'succeeded' || status === 'blocked') return EXIT[status];
+  return error?.code === 'invalid_definition' ? EXIT.badUsage : EXIT.failed;
 }
 
 export async function applyLocalProject(
@@ -56,19 +72,17 @@ export async function applyLocalProject(
   };
   const before = await paths();
   const author = { actor: localActor(), origin: { folder } };
-  const {
-    orphaned,
-    created,
-    removed,
-    updated,
-    warnings = [],
-  } = await applyProject(database, name, project, author, options);
-  for (const warning of warnings) console.error(warning);
+  const applied = await applyProject(database, name, project, author, options);
   // Two folders of one name are one project, which is easily overlooked.
-  for (const [source, path] of updated.length > 0 ? await paths() : []) {
+  for (const [source, path] of applied.updated.length > 0 ? await paths() : []) {
     if (before.has(source) && before.get(source) !== path)
       console.error(`The source ${source} now reads ${String(path)} instead of ${String(before.get(source))}.`);
   }
+  reportApplied(applied);
+}
+
+function reportApplied({ orphaned, created, removed, updated, warnings = [] }: Applied): void {
+  for (const warning of warnings) console.error(warning);
   if (orphaned.length > 0 && created.length + updated.length + removed.length > 0) {
     console.error(
       `Nothing defines ${orphaned.join(', ')} any more. Such a table is not served, and its rows stay until it is deleted with drop=true.`,
@@ -76,24 +90,34 @@ export async function applyLocalProject(
   }
 }
 
+/** Runs a project in this process. */
+export function runProject(service: Service, local: LocalProject, options: RunOptions): Promise<Run> {
+  const proposed = { project: { ...local.project, project: local.name }, origin: { folder: local.folder } };
+  const runner: Runner = {
+    start: (request, proposes) => triggerRun(service, request, { actor: localActor(), ...(proposes && { proposed }) }),
+    watch: (id) => watchRun(service, id),
+    cancel: (id) => cancelRun(service, id),
+    findings: (id) => readFindings(service.database.catalog, id),
+  };
+  return runOn(runner, local, options);
+}
+
 /** Runs what a project defines, with progress on standard error and the result on standard output. */
-export async function runProject(service: Service, local: LocalProject, options: RunOptions): Promise<Run> {
-  const request = requestOf(local, options);
-  const proposed = targetOf(request).takesProposals
-    ? { project: { ...local.project, project: local.name }, origin: { folder: local.folder } }
-    : undefined;
-  const trigger = { actor: localActor(), proposed };
-  const id = await triggerRun(service, validate(RunRequest, request, 'invalid_request'), trigger);
-  const forget = onStopSignal(() => void cancelRun(service, id).catch(() => undefined));
+async function runOn(runner: Runner, local: LocalProject, options: RunOptions): Promise<Run> {
+  const request = validate(RunRequest, requestOf(local, options), 'invalid_request');
+  const id = await runner.start(request, targetOf(request).takesProposals);
+  const forget = onStopSignal(() => void runner.cancel(id).catch(() => undefined));
   const show = progressPrinter(process.stderr);
-  let run: Run | undefined;
+  let run!: Run;
   try {
-    for await (run of watchRun(service, id)) if (!options.json) show(run);
+    for await (run of runner.watch(id)) if (!options.json) show(run);
   } finally {
     forget();
   }
-  console.log(options.json ? JSON.stringify(run, null, 2) : `\n${await summaryOf(service.database, run!)}`);
-  return run!;
+  if (options.json) console.log(JSON.stringify(run, null, 2));
+  else if (options.markdown) console.log(markdownOf(run, await runner.findings(id)));
+  else console.log(`\n${summaryOf(run, await runner.findings(id))}`);
+  return run;
 }
 
 function requestOf({ project }: LocalProject, options: RunOptions): RunRequest {

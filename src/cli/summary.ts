@@ -1,5 +1,6 @@
+import { unique } from '../platform/collections.ts';
 import { count } from '../platform/wording.ts';
-import type { Database } from '../postgres/database.ts';
+import type { RunFindings } from '../runs/history/findings.ts';
 import type { Run, Step } from '../runs/schemas.ts';
 import { differencesOf } from './differences.ts';
 import { alignColumns, printable, seconds, styled } from './terminal.ts';
@@ -7,45 +8,45 @@ import { alignColumns, printable, seconds, styled } from './terminal.ts';
 const COUNTS = ['out', 'inserted', 'updated', 'deleted', 'flagged', 'quarantined', 'duplicates', 'superseded'] as const;
 
 /** What a run did to each table, which rules it found broken, and how it ended. */
-export async function summaryOf(database: Database, run: Run): Promise<string> {
+export function summaryOf(run: Run, findings: RunFindings): string {
   if (run.request.explain) return explanationOf(run);
-  const findings = await database.catalog.check.findMany({
-    where: { run_id: run.id, status: { in: ['flagged', 'overridden'] } },
-    orderBy: [{ table_name: 'desc' }, { name: 'asc' }],
-  });
-  const remarks = run.steps.flatMap(({ status, message }) =>
-    status === 'succeeded' && message ? [printable(message, { keepLines: true })] : [],
-  );
-  // A finding about no row in particular, such as a column that stays text, is among the remarks.
-  const counted = findings.filter(({ status, failing_rows }) => status === 'overridden' || failing_rows !== null);
-  const rules = counted.map(({ table_name, name, failing_rows, status }) => [
+  const rules = countedChecks(findings).map(({ table_name, name, failing_rows, status }) => [
     table_name,
     name,
     status === 'overridden' ? 'forced' : (failing_rows ?? 0).toLocaleString('en-US'),
   ]);
-  const warnings = await database.catalog.anomaly.findMany({
-    where: { run_id: run.id, monitor: true },
-    distinct: ['table_name', 'rule', 'column_name'],
-    select: { table_name: true, message: true },
-    orderBy: { id: 'asc' },
-  });
-  const waiting = run.steps
-    .filter(({ message }) => message?.startsWith('Waiting'))
-    .map(({ node, message }) => `${node}: ${message}`);
+  const colour = run.status === 'succeeded' ? 'green' : run.status === 'blocked' ? 'yellow' : 'red';
   const sections = [
     run.target === 'production' ? tableOf(run.steps) : differencesOf(run),
     rules.length > 0 ? alignColumns([['table', 'rule', 'rows'], ...rules], (column) => column === 2) : [],
-    remarks,
-    warnings.map(({ table_name, message }) => printable(`Unusual in ${table_name}: ${message}`)),
-    waiting,
-    run.held.map(({ file, message }) => printable(`${file} is left out. ${message}`)),
-    run.error ? [printable(run.error.message, { keepLines: true })] : [],
-    [verdictOf(run)],
+    ...notesOf(run, findings),
+    [`${styled(process.stdout, colour, `Run ${run.status}`)} ${outcomeOf(run)}`],
   ];
   return sections
     .filter((lines) => lines.length > 0)
     .map((lines) => lines.join('\n'))
     .join('\n\n');
+}
+
+/** The checks that found something, but did not block. One about no row in particular is among the notes instead. */
+export function countedChecks({ checks }: RunFindings): RunFindings['checks'] {
+  return checks.filter(
+    ({ status, failing_rows }) => status === 'overridden' || (status === 'flagged' && failing_rows !== null),
+  );
+}
+
+/** All that a run says in sentences, by paragraph. */
+export function notesOf({ steps, held, error }: Run, { warnings }: RunFindings): string[][] {
+  const remarks = steps.flatMap(({ status, message }) =>
+    status === 'succeeded' && message ? [printable(message, { keepLines: true })] : [],
+  );
+  return [
+    unique(remarks),
+    warnings.map(({ table_name, message }) => printable(`Unusual in ${table_name}: ${message}`)),
+    steps.filter(({ message }) => message?.startsWith('Waiting')).map(({ node, message }) => `${node}: ${message}`),
+    held.map(({ file, message }) => printable(`${file} is left out. ${message}`)),
+    error ? [printable(error.message, { keepLines: true })] : [],
+  ];
 }
 
 function explanationOf({ steps, error }: Run): string {
@@ -79,16 +80,15 @@ function tableOf(steps: Step[]): string[] {
   return alignColumns([header, ...lines], (column) => column > 0);
 }
 
-function verdictOf({ status, request, target, steps, created_at, finished_at }: Run): string {
+/** The rest of a sentence that starts with the run's status. */
+export function outcomeOf({ status, request, target, steps, created_at, finished_at }: Run): string {
   const built = steps.filter(({ node }) => /^(silver|gold)\./.test(node));
   const published = built.filter((step) => step.status === 'succeeded').length;
-  const colour = status === 'succeeded' ? 'green' : status === 'blocked' ? 'yellow' : 'red';
-  const word = styled(process.stdout, colour, `Run ${status}`);
   const rest = status === 'succeeded' ? `${built.length - published} unchanged` : 'the rest left as it was';
   const where = request.environment ? ` to ${request.environment}` : '';
   const result =
     target === 'dry_run'
       ? 'a dry run, so nothing was published'
       : `${count(published, 'table')} published${where}, ${rest}`;
-  return `${word} in ${seconds(Date.parse(finished_at!) - Date.parse(created_at))}: ${result}.`;
+  return `in ${seconds(Date.parse(finished_at!) - Date.parse(created_at))}: ${result}.`;
 }

@@ -38,6 +38,7 @@ export const ERROR_STATUS = {
   source_unavailable: 503,
   destination_unavailable: 503,
   engine_unavailable: 503,
+  server_unavailable: 503,
   file_changed: 503,
   table_busy: 503,
   run_lost: 503,

@@ -4,9 +4,10 @@ import { selectionOf } from '../plan/select.ts';
 import { codeOf, CupelError } from '../platform/errors.ts';
 import { fingerprint } from '../platform/hash.ts';
 import { type Queryable, select } from '../postgres/connection.ts';
-import type { Catalog } from '../postgres/database.ts';
+import type { Catalog, Database } from '../postgres/database.ts';
 import { Prisma } from '../postgres/generated/client.ts';
 import { notify } from '../postgres/notifications.ts';
+import { limitPreview } from '../projects/preview-limits.ts';
 import { type ProposedDefinitions, propose, storeCredentials, snapshotWith } from '../projects/proposed.ts';
 import type { Project } from '../projects/schemas.ts';
 import { targetOf } from '../publish/targets/index.ts';
@@ -19,7 +20,12 @@ import { AWAITS_DELIVERY, isFinished, type RunRequest } from './schemas.ts';
 
 const UNIQUE_VIOLATION = 'P2002';
 
-type Proposal = { project: Project; origin: Origin };
+interface Proposal {
+  project: Project;
+  origin: Origin;
+  /** It comes from a key that may only preview. */
+  isLimited?: boolean;
+}
 
 export interface Trigger {
   actor: string;
@@ -49,7 +55,7 @@ export async function triggerRun(runtime: Runtime, request: RunRequest, trigger:
   if (request.blocked_run && !request.force)
     throw new CupelError('invalid_request', 'blocked_run: It says what `force` overrides, so give that too.');
   if (request.blocked_run) await getRun(database.catalog, request.blocked_run);
-  const proposed = given && (await proposeForPreview(request, given));
+  const proposed = given && (await proposeForPreview(database, request, given));
   const interval = intervalOfRun(await snapshotWith(database.catalog, proposed), request);
   try {
     return await database.lockedTransaction(`trigger:${fingerprint(request)}`, async (catalog) => {
@@ -103,15 +109,18 @@ export async function hasDuplicatesRunning(on: Queryable, id: string): Promise<b
   return duplicates.length === 2;
 }
 
-function proposeForPreview(request: RunRequest, { project, origin }: Proposal): Promise<ProposedDefinitions> {
+async function proposeForPreview(
+  database: Database,
+  request: RunRequest,
+  { project, origin, isLimited }: Proposal,
+): Promise<ProposedDefinitions> {
   if (!targetOf(request).takesProposals)
     throw new CupelError(
       'invalid_request',
       'project: Only a run with dry_run or environment may carry definitions. For production, apply them first.',
     );
-  if (!project.project)
-    throw new CupelError('invalid_request', 'project.project: Name the project whose definitions these replace.');
-  return propose(project.project, project, origin, { forPreview: true });
+  const proposed = await propose(database.catalog, project.project, project, origin, { forPreview: true });
+  return isLimited ? limitPreview(database, proposed) : proposed;
 }
 
 /** Stores a run and its first job in one transaction. */

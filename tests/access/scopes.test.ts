@@ -10,7 +10,8 @@ import { call, makeKey, OPERATIONS, subscribe } from './support.ts';
 
 const CELL = 'private-cell';
 const DEFINITIONS = 'Engine Source Table Model Destination Schedule'.split(' ');
-const FOLLOWING = 'listRuns getRun followRun listBackfills getBackfill listIntervals listEnvironments'.split(' ');
+const FOLLOWING =
+  'listRuns getRun getRunFindings followRun listBackfills getBackfill listIntervals listEnvironments'.split(' ');
 const AUDITING = [
   ...FOLLOWING,
   ...[...DEFINITIONS, 'Project'].flatMap((noun) => [`list${noun}s`, `get${noun}`]),
@@ -37,6 +38,10 @@ const ALLOWED = {
   run: {
     routes: [...FOLLOWING, 'triggerRun', 'cancelRun', 'startBackfill', 'cancelBackfill'],
     fields: ['run', 'runs', 'trigger_run', 'cancel_run'],
+  },
+  preview: {
+    routes: 'triggerRun cancelRun getRun getRunFindings followRun listEnvironments'.split(' '),
+    fields: ['run', 'cancel_run'],
   },
   'upload:nothing': { routes: ['uploadFile', 'sendEvents'], fields: [] },
   'upload:other': { routes: [], fields: [] },
@@ -90,7 +95,7 @@ it.each(Object.keys(ALLOWED))('lets a key with %s use its own fields, and no oth
   expect(allowed.toSorted()).toEqual(ALLOWED[scopes].fields.toSorted());
 
   expect(Object.keys(schema.getSubscriptionType().getFields())).toEqual(['run']);
-  const { first } = await subscribe(cupel.address, keys[scopes], 'subscription { run(id: "latest") { id } }');
+  const { first } = await subscribe(cupel.address, keys[scopes], `subscription { run(id: "${preview.id}") { id } }`);
   expect(first?.type === 'next').toBe(ALLOWED[scopes].fields.includes('run'));
 });
 
@@ -151,7 +156,7 @@ it('keeps force and definitions from a key that may only run, and runs from one 
   ];
   expect(refusals.map(({ json }) => json.detail.split(',')[0])).toEqual([
     'force needs a key with admin',
-    'project needs a key with admin',
+    'project needs a key with preview',
     'Starting a run needs a key with run',
   ]);
   const query = 'mutation { trigger_run(request: { force: true }) { id } }';

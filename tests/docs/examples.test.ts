@@ -24,6 +24,7 @@ const NOT_RUN = [
   ['docs/performance.md', 'npm run bench', 'It takes minutes, and an idle machine.'],
   ['docs/sources/mysql.md', 'CREATE USER', 'It is for the source. tests/mysql grants the same.'],
   ['docs/sources/postgres.md', 'CREATE ROLE', 'It is for the source. tests/postgres/log.test.ts grants the same.'],
+  ['docs/ci.md', 'name: Preview data changes', 'It is for GitHub.'],
   ['docs/monitoring.md', 'scrape_configs:', 'It is for Prometheus.'],
   ['docs/development.md', 'npm ci && npm test', 'It would run this test.'],
   ['docs/architecture.md', 'await select', 'tests/sql/template.test.ts runs the template.'],
@@ -38,7 +39,15 @@ const ORDERS = 'order_id,customer_id,Purchase Time,city,status,total\n1,7,2026-0
 /** Pages that are read in one sitting, and what the reader has at its start. */
 const SCENES: [pages: string[], start: () => Promise<Reader>][] = [
   [
-    ['docs/tutorial.md', 'docs/runs.md', 'docs/previews.md', 'docs/api.md', 'docs/security.md', 'docs/monitoring.md'],
+    [
+      'docs/tutorial.md',
+      'docs/runs.md',
+      'docs/previews.md',
+      'docs/api.md',
+      'docs/security.md',
+      'docs/ci.md',
+      'docs/monitoring.md',
+    ],
     emptyFolder,
   ],
   [['docs/loads.md'], emptyFolder],
@@ -167,7 +176,7 @@ describe('the blocks of the manual', () => {
   it('are well formed, and name scripts and tests that exist, where they are not run', () => {
     const { scripts } = JSON.parse(read('package.json'));
     for (const { language, text } of PAGES.flatMap(blocksOf).filter((block) => excuses(block).length > 0)) {
-      if (language === 'yaml') parse(text);
+      if (/^ya?ml$/.test(language)) parse(text);
       else if (language !== 'ts' && language !== 'sql') execFileSync('bash', ['-n'], { input: text });
       for (const [, script] of text.matchAll(/npm run ([\w:]+)/g)) expect(scripts).toHaveProperty([script]);
       for (const [test] of text.matchAll(/\btests\/\S+/g)) expect(existsSync(path.join(ROOT, test)), test).toBe(true);

@@ -30,7 +30,12 @@ describe('the outlier monitor', () => {
     ];
     expect(await warnings(cupel)).toEqual(both);
     expect(await cupel.rows('SELECT share, _flags FROM silver.a WHERE id = 9')).toEqual([['-59577', []]]);
-    expect(await summaryOf(cupel.service.database, run as never)).toContain('Unusual in silver.a: share is 9472482.51');
+    expect(
+      summaryOf(
+        run as never,
+        (await cupel.client.GET('/v1/runs/{id}/findings', { params: { path: { id: run.id } } })).data,
+      ),
+    ).toContain('Unusual in silver.a: share is 9472482.51');
     expect((await receiver.events(1))[0].text).toBe(
       'silver.a was published, but looks unusual.\nshare is 9472482.51, while its ordinary values are within ±300. (1 more)',
     );

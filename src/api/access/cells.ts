@@ -1,5 +1,6 @@
 import type { Page } from '../../catalog/paging.ts';
 import type { Database } from '../../postgres/database.ts';
+import type { RunFindings } from '../../runs/history/findings.ts';
 import type { Run } from '../../runs/schemas.ts';
 import { type ItemKind, withoutDropped } from './dropped.ts';
 import { type Caller, hasScopes } from './scopes.ts';
@@ -16,6 +17,7 @@ const RETURNS: Record<string, ItemKind> = {
   followRun: 'run',
   cancelRun: 'run',
   listRuns: 'run',
+  getRunFindings: 'findings',
   getLoad: 'load',
   listLoads: 'load',
   listQuarantine: 'quarantined',
@@ -25,7 +27,11 @@ const RETURNS: Record<string, ItemKind> = {
   getProvenance: 'provenance',
   discoverSource: 'discovery',
 };
-const MASKS: Partial<Record<ItemKind, (item: never) => unknown>> = { run: maskRun, load: maskLoad };
+const MASKS: Partial<Record<ItemKind, (item: never) => unknown>> = {
+  run: maskRun,
+  findings: maskFindings,
+  load: maskLoad,
+};
 
 /** The response of `operation`, without the values that `caller` may not see. */
 export async function maskFor<Body>(database: Database, caller: Caller, operation: string, body: Body): Promise<Body> {
@@ -48,6 +54,10 @@ function maskRun(run: Run): Run {
       plan: step.plan && { ...step.plan, samples: [] },
     })),
   };
+}
+
+function maskFindings({ checks, warnings }: RunFindings): RunFindings {
+  return { checks, warnings: warnings.map((warning) => ({ ...warning, message: WITHHELD })) };
 }
 
 function maskLoad(load: { notes: string[] }): object {

@@ -1,8 +1,10 @@
 import type { Provenance } from '../../lineage/schemas.ts';
 import { quotesDropped, maskAlert, maskText, WITHHELD } from '../../lineage/withheld-messages.ts';
 import { droppedIn, isBeforeDrop, type Moment, readWithheld, type Withheld } from '../../lineage/withheld.ts';
+import { without } from '../../platform/collections.ts';
 import { CupelError } from '../../platform/errors.ts';
 import type { Database } from '../../postgres/database.ts';
+import type { RunFindings } from '../../runs/history/findings.ts';
 import type { Run, StepPlan } from '../../runs/schemas.ts';
 
 // Masks the values of columns with `drop: true` in responses. The audit trail stores rows as they arrived, so that none
@@ -26,6 +28,7 @@ interface Anomaly extends Finding {
 
 const MASKS = {
   run: maskRun,
+  findings: maskFindings,
   load: maskNotes,
   quarantined: maskQuarantined,
   anomaly: maskAnomaly,
@@ -68,6 +71,14 @@ function maskRun(run: Run, withheld: Withheld): Run {
       plan: step.plan && maskPlan(step.node, step.plan, moment, withheld),
     })),
   };
+}
+
+function maskFindings({ checks, warnings }: RunFindings, withheld: Withheld): RunFindings {
+  const mask = (one: RunFindings['warnings'][number]): typeof one =>
+    quotesDropped(withheld, one.table_name, one.found_at, one.rule, one.column_name)
+      ? { ...one, message: WITHHELD }
+      : one;
+  return { checks, warnings: warnings.map(mask) };
 }
 
 function maskPlan(table: string, plan: StepPlan, moment: Moment, withheld: Withheld): StepPlan {
@@ -169,8 +180,4 @@ function droppedInBuild(withheld: Withheld, table: string, moment: Moment, colum
     anywhere.some((stem) => name === stem || (name.startsWith(stem.replace(/_?$/, '_')) && !isDeclared(name)));
   const unpublished = columns.filter((name) => !withheld.published.get(table)?.includes(name) && isDropped(name));
   return new Set([...droppedIn(withheld, table, moment), ...unpublished]);
-}
-
-function without<Row extends object>(cells: Row, names: Set<string>): Row {
-  return Object.fromEntries(Object.entries(cells).filter(([name]) => !names.has(name))) as Row;
 }

@@ -1,6 +1,10 @@
 import { KINDS } from '../../definitions/definitions.ts';
 import { capitalized } from '../../platform/wording.ts';
 import { sectionOf } from '../../projects/schemas.ts';
+import { targetOf } from '../../publish/targets/index.ts';
+import { getRun } from '../../runs/history/read.ts';
+import type { Run, RunRequest } from '../../runs/schemas.ts';
+import type { Service } from '../../runs/service.ts';
 import { AUDIT_TABLES } from '../../serving/audit-lists.ts';
 import { type Caller, requireScopes, type RequiredScopes } from './scopes.ts';
 
@@ -9,6 +13,7 @@ import { type Caller, requireScopes, type RequiredScopes } from './scopes.ts';
 const DATA: RequiredScopes = [['data']];
 const AUDIT: RequiredScopes = [['audit']];
 const RUN: RequiredScopes = [['run']];
+const PREVIEW: RequiredScopes = [['preview']];
 const FOLLOW: RequiredScopes = [['audit'], ['run']];
 /** The parts of the audit trail that quote cells. */
 const AUDIT_AND_DATA: RequiredScopes = [['audit', 'data']];
@@ -23,11 +28,13 @@ const REQUIRED_SCOPES = new Map<string, RequiredScopes>([
   ...allOf(AUDIT, ['listProjectErrors']),
   ...allOf(AUDIT_AND_DATA, ['listQuarantine', 'listAnomalies', 'listChecks', 'listAlerts']),
   ...allOf(AUDIT_AND_DATA, ['getProvenance', 'listOpenLineageEvents']),
-  ...allOf(RUN, ['triggerRun', 'cancelRun', 'startBackfill', 'cancelBackfill']),
-  ...allOf(FOLLOW, ['listRuns', 'getRun', 'followRun', 'listBackfills', 'getBackfill', 'listIntervals']),
-  ...allOf(FOLLOW, ['listEnvironments']),
+  ...allOf(RUN, ['startBackfill', 'cancelBackfill']),
+  ...allOf(FOLLOW, ['listRuns', 'listBackfills', 'getBackfill', 'listIntervals']),
+  // `authorizeRun` and `readRunFor` keep the scope preview to previews.
+  ...allOf([...RUN, ...PREVIEW], ['triggerRun', 'cancelRun']),
+  ...allOf([...FOLLOW, ...PREVIEW], ['getRun', 'getRunFindings', 'followRun', 'listEnvironments']),
   // Each GraphQL root field is then checked separately.
-  ['/graphql', [...DATA, ...FOLLOW]],
+  ['/graphql', [...DATA, ...FOLLOW, ...PREVIEW]],
 ]);
 
 const LIST_FIELDS = ['runs', ...Object.keys(AUDIT_TABLES), ...KINDS.map(sectionOf)];
@@ -57,11 +64,24 @@ export function scopesFor(operation: string, source = '<source>'): RequiredScope
   return REQUIRED_SCOPES.get(operation) ?? [];
 }
 
-/** `force` overrides gates and `project` carries SQL and credentials, so both need admin. */
-export function authorizeRun(caller: Caller, request: { force?: boolean; project?: object }): void {
-  requireScopes(caller, RUN, 'Starting a run');
+/** `force` overrides gates, so it needs admin. What `project` may hold without admin is in projects/preview-limits.ts. */
+export function authorizeRun(caller: Caller, request: RunRequest & { project?: object }): void {
+  if (targetOf(request).takesProposals) requireScopes(caller, [...RUN, ...PREVIEW], 'A preview');
+  else requireScopes(caller, RUN, 'Starting a run');
   if (request.force) requireScopes(caller, [], 'force');
-  if (request.project) requireScopes(caller, [], 'project');
+  if (request.project) requireScopes(caller, PREVIEW, 'project');
+}
+
+/** A run that the caller means to follow or to cancel. The scope preview reaches no run in production. */
+export async function readRunFor(
+  { database }: Service,
+  caller: Caller,
+  id: string,
+  aim: 'follow' | 'cancel' = 'follow',
+): Promise<Run> {
+  const run = await getRun(database.catalog, id);
+  if (run.target === 'production') requireScopes(caller, aim === 'cancel' ? RUN : FOLLOW, 'A run in production');
+  return run;
 }
 
 function allOf(required: RequiredScopes, operations: string[]): [string, RequiredScopes][] {

@@ -2,8 +2,8 @@ import Type from 'typebox';
 import { CupelError } from '../../platform/errors.ts';
 
 export const Scope = Type.String({
-  pattern: '^(data|audit|run|admin|upload:[a-z][a-z0-9_]{0,62})$',
-  description: 'One of data, audit, run, admin and upload:<source>.',
+  pattern: '^(data|audit|run|preview|admin|upload:[a-z][a-z0-9_]{0,62})$',
+  description: 'One of data, audit, run, preview, admin and upload:<source>.',
 });
 
 /** Whoever presented a valid key. */

@@ -4,6 +4,7 @@ import Type, { type TSchema } from 'typebox';
 import { pageParameters } from '../../catalog/paging.ts';
 import { PageOf } from '../../definitions/api-types.ts';
 import { Closed, Text } from '../../definitions/common.ts';
+import { readFindings, RunFindings } from '../../runs/history/findings.ts';
 import { getRun, listRuns, stepChanges, waitForRun, watchRun } from '../../runs/history/read.ts';
 import { listReleases, Release, ReleaseRequest } from '../../runs/history/releases.ts';
 import { isFinished, Run, RunRequest, RunStatus, RunTrigger } from '../../runs/schemas.ts';
@@ -12,8 +13,8 @@ import { triggerRollback } from '../../runs/stages/rollback.ts';
 import { cancelRun, triggerRun } from '../../runs/trigger.ts';
 import { unlessMistyped } from '../../serving/known-names.ts';
 import { maskFor } from '../access/cells.ts';
-import { authorizeRun } from '../access/policy.ts';
-import type { Caller } from '../access/scopes.ts';
+import { authorizeRun, readRunFor } from '../access/policy.ts';
+import { type Caller, hasScopes } from '../access/scopes.ts';
 import type { App } from '../app.ts';
 import { validatePart } from '../validation.ts';
 import { authorOf } from './definitions.ts';
@@ -61,7 +62,8 @@ export function runRoutes(app: App, service: Service): void {
         ),
     handler: async ({ body: { project, ...request }, query, headers, actor, caller }, reply) => {
       authorizeRun(caller, { ...request, project });
-      const proposed = project && { project, origin: authorOf(service, { actor }).origin };
+      const { origin } = authorOf(service, { actor });
+      const proposed = project && { project, origin, isLimited: !hasScopes(caller, []) };
       const id = await triggerRun(service, request, { actor, proposed, idempotencyKey: headers['idempotency-key'] });
       return answer(reply, id, query.wait);
     },
@@ -82,9 +84,18 @@ export function runRoutes(app: App, service: Service): void {
     querystring: waiting,
     response: { 200: Run },
     handler: async (request, reply) => {
-      const run = await read(request.params.id);
+      const run = await readRunFor(service, request.caller, request.params.id);
       return request.query.wait ? waitForRun(service, run.id, reply.interrupted()) : run;
     },
+  });
+
+  routes.get('/v1/runs/:id/findings', {
+    operationId: 'getRunFindings',
+    summary: 'See which checks a run did not pass, and what its monitors warned of',
+    params,
+    response: { 200: RunFindings },
+    handler: async (request) =>
+      readFindings(service.database.catalog, (await readRunFor(service, request.caller, request.params.id)).id),
   });
 
   routes.get('/v1/runs/:id/events', {
@@ -95,7 +106,7 @@ export function runRoutes(app: App, service: Service): void {
     params,
     response: { 200: { description: 'The events.', content: { 'text/event-stream': { schema: Type.String() } } } },
     handler: async (request, reply) => {
-      const { id } = await read(request.params.id);
+      const { id } = await readRunFor(service, request.caller, request.params.id);
       const events = Readable.from(eventsOf(service, watchRun(service, id, reply.interrupted()), request.caller));
       return reply
         .type('text/event-stream')
@@ -112,7 +123,7 @@ export function runRoutes(app: App, service: Service): void {
     querystring: waiting,
     response: { 200: Run },
     handler: async (request, reply) => {
-      const { id } = await read(request.params.id);
+      const { id } = await readRunFor(service, request.caller, request.params.id, 'cancel');
       await cancelRun(service, id);
       return request.query.wait ? waitForRun(service, id, reply.interrupted()) : read(id);
     },

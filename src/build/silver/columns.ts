@@ -101,7 +101,7 @@ function bronzeColumnsOf(node: TableNode, load: Load): (BronzeColumn & { name: s
 }
 
 /** The first of `wanted` that the load has, whether it is given as the header or as its SQL name. */
-function findColumn({ columns }: Load, wanted: string[]): LoadColumn | undefined {
+export function findColumn<Some extends Field>({ columns }: { columns: Some[] }, wanted: string[]): Some | undefined {
   for (const name of wanted) {
     const found =
       columns.find((column) => column.name === name) ??

@@ -39,7 +39,9 @@ export interface paths {
         get: operations["getSource"];
         /**
          * Create or replace a source
-         * @description Needs a key with `admin`.
+         * @description It takes what GET returns. The keys that only tell the state, such as `project`, are ignored.
+         *
+         *     Needs a key with `admin`.
          */
         put: operations["putSource"];
         post?: never;
@@ -175,7 +177,9 @@ export interface paths {
         get: operations["getTable"];
         /**
          * Create or replace a table
-         * @description Needs a key with `admin`.
+         * @description It takes what GET returns. The keys that only tell the state, such as `project`, are ignored.
+         *
+         *     Needs a key with `admin`.
          */
         put: operations["putTable"];
         post?: never;
@@ -227,7 +231,9 @@ export interface paths {
         get: operations["getModel"];
         /**
          * Create or replace a model
-         * @description Needs a key with `admin`.
+         * @description It takes what GET returns. The keys that only tell the state, such as `project`, are ignored.
+         *
+         *     Needs a key with `admin`.
          */
         put: operations["putModel"];
         post?: never;
@@ -279,7 +285,9 @@ export interface paths {
         get: operations["getDestination"];
         /**
          * Create or replace a destination
-         * @description Needs a key with `admin`.
+         * @description It takes what GET returns. The keys that only tell the state, such as `project`, are ignored.
+         *
+         *     Needs a key with `admin`.
          */
         put: operations["putDestination"];
         post?: never;
@@ -351,7 +359,9 @@ export interface paths {
         get: operations["getEngine"];
         /**
          * Create or replace an engine
-         * @description Needs a key with `admin`.
+         * @description It takes what GET returns. The keys that only tell the state, such as `project`, are ignored.
+         *
+         *     Needs a key with `admin`.
          */
         put: operations["putEngine"];
         post?: never;
@@ -423,7 +433,9 @@ export interface paths {
         get: operations["getSchedule"];
         /**
          * Create or replace a schedule
-         * @description Needs a key with `admin`.
+         * @description It takes what GET returns. The keys that only tell the state, such as `project`, are ignored.
+         *
+         *     Needs a key with `admin`.
          */
         put: operations["putSchedule"];
         post?: never;
@@ -678,7 +690,7 @@ export interface paths {
          * Start a run
          * @description Answers 200 with a run that has ended, whatever its status, and 202 with one that has not.
          *
-         *     Needs a key with `run`.
+         *     Needs a key with `run or preview`.
          */
         post: operations["triggerRun"];
         delete?: never;
@@ -696,9 +708,29 @@ export interface paths {
         };
         /**
          * Read a run
-         * @description Needs a key with `audit or run`.
+         * @description Needs a key with `audit or run or preview`.
          */
         get: operations["getRun"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/runs/{id}/findings": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * See which checks a run did not pass, and what its monitors warned of
+         * @description Needs a key with `audit or run or preview`.
+         */
+        get: operations["getRunFindings"];
         put?: never;
         post?: never;
         delete?: never;
@@ -718,7 +750,7 @@ export interface paths {
          * Follow a run
          * @description Server-sent events: `step` with a Step as it changes, and `run` with the Run when its status does. It starts with the present state and ends with the run.
          *
-         *     Needs a key with `audit or run`.
+         *     Needs a key with `audit or run or preview`.
          */
         get: operations["followRun"];
         put?: never;
@@ -742,7 +774,7 @@ export interface paths {
          * Cancel a run
          * @description A run that has already ended answers 409.
          *
-         *     Needs a key with `run`.
+         *     Needs a key with `run or preview`.
          */
         post: operations["cancelRun"];
         delete?: never;
@@ -868,7 +900,7 @@ export interface paths {
         };
         /**
          * List the environments and their tables
-         * @description Needs a key with `audit or run`.
+         * @description Needs a key with `audit or run or preview`.
          */
         get: operations["listEnvironments"];
         put?: never;
@@ -1259,7 +1291,7 @@ export interface components {
             project: string | null;
             /** @constant */
             kind: "files";
-            /** @description A folder or a file. Relative to cupel.yaml or, over the API, to the first of CUPEL_FILE_ROOTS. */
+            /** @description A folder or a file. Relative to cupel.yaml or, if the server has none for it, to the first of CUPEL_FILE_ROOTS. */
             path: string;
             /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. How long a file must stay unchanged to count as finished. By default 2s. */
             quiet_for?: string;
@@ -2168,7 +2200,7 @@ export interface components {
             title: string;
             status: number;
             /** @enum {string} */
-            code: "invalid_request" | "too_costly" | "unauthorized" | "forbidden" | "path_not_allowed" | "address_not_allowed" | "not_found" | "already_exists" | "owned_by_project" | "in_use" | "run_finished" | "rollback_refused" | "load_expired" | "idempotency_conflict" | "stale_cursor" | "too_large" | "unsupported_media_type" | "invalid_definition" | "path_not_found" | "unreadable_file" | "secret_unavailable" | "source_refused" | "host_key_unknown" | "destination_refused" | "engine_refused" | "undeliverable" | "sql_error" | "check_failed" | "shape_conflict" | "cancelled" | "rate_limited" | "invalid_setting" | "internal" | "source_unavailable" | "destination_unavailable" | "engine_unavailable" | "file_changed" | "table_busy" | "run_lost" | "database_unavailable" | "disk_full" | "readers_busy" | "backlog_full" | "query_timeout";
+            code: "invalid_request" | "too_costly" | "unauthorized" | "forbidden" | "path_not_allowed" | "address_not_allowed" | "not_found" | "already_exists" | "owned_by_project" | "in_use" | "run_finished" | "rollback_refused" | "load_expired" | "idempotency_conflict" | "stale_cursor" | "too_large" | "unsupported_media_type" | "invalid_definition" | "path_not_found" | "unreadable_file" | "secret_unavailable" | "source_refused" | "host_key_unknown" | "destination_refused" | "engine_refused" | "undeliverable" | "sql_error" | "check_failed" | "shape_conflict" | "cancelled" | "rate_limited" | "invalid_setting" | "internal" | "source_unavailable" | "destination_unavailable" | "engine_unavailable" | "server_unavailable" | "file_changed" | "table_busy" | "run_lost" | "database_unavailable" | "disk_full" | "readers_busy" | "backlog_full" | "query_timeout";
             detail: string;
             errors?: {
                 path: string;
@@ -2186,7 +2218,7 @@ export interface components {
             name: string;
             /** @constant */
             kind: "files";
-            /** @description A folder or a file. Relative to cupel.yaml or, over the API, to the first of CUPEL_FILE_ROOTS. */
+            /** @description A folder or a file. Relative to cupel.yaml or, if the server has none for it, to the first of CUPEL_FILE_ROOTS. */
             path: string;
             /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. How long a file must stay unchanged to count as finished. By default 2s. */
             quiet_for?: string;
@@ -2825,9 +2857,10 @@ export interface components {
         FilesSourceReplacement: {
             /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
             name?: string;
+            project?: string | null;
             /** @constant */
             kind: "files";
-            /** @description A folder or a file. Relative to cupel.yaml or, over the API, to the first of CUPEL_FILE_ROOTS. */
+            /** @description A folder or a file. Relative to cupel.yaml or, if the server has none for it, to the first of CUPEL_FILE_ROOTS. */
             path: string;
             /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. How long a file must stay unchanged to count as finished. By default 2s. */
             quiet_for?: string;
@@ -2900,6 +2933,7 @@ export interface components {
         UploadSourceReplacement: {
             /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
             name?: string;
+            project?: string | null;
             /** @constant */
             kind: "upload";
             /** @description By default each file is a stream, named after its stem. */
@@ -2971,6 +3005,7 @@ export interface components {
         AirtableSourceReplacement: {
             /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
             name?: string;
+            project?: string | null;
             /** @constant */
             kind: "airtable";
             /** @description The id in the base’s address: app and 14 letters or digits. */
@@ -3021,6 +3056,7 @@ export interface components {
         HttpSourceReplacement: {
             /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
             name?: string;
+            project?: string | null;
             /** @constant */
             kind: "http";
             /** @description The address. Like `query`, `headers` and `body`, it may hold templates. */
@@ -3138,6 +3174,7 @@ export interface components {
         MongodbSourceReplacement: {
             /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
             name?: string;
+            project?: string | null;
             /** @constant */
             kind: "mongodb";
             /**
@@ -3168,6 +3205,7 @@ export interface components {
         SftpSourceReplacement: {
             /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
             name?: string;
+            project?: string | null;
             /** @constant */
             kind: "sftp";
             ssh: components["schemas"]["SshSettings"];
@@ -3249,6 +3287,7 @@ export interface components {
         PostgresSourceReplacement: {
             /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
             name?: string;
+            project?: string | null;
             /** @constant */
             kind: "postgres";
             /**
@@ -3293,6 +3332,7 @@ export interface components {
         MysqlSourceReplacement: {
             /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
             name?: string;
+            project?: string | null;
             /** @constant */
             kind: "mysql";
             /**
@@ -3328,6 +3368,7 @@ export interface components {
         S3SourceReplacement: {
             /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
             name?: string;
+            project?: string | null;
             /** @constant */
             kind: "s3";
             /** @description The bucket’s name, without s3://. */
@@ -3435,6 +3476,7 @@ export interface components {
         EngineSourceReplacement: {
             /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
             name?: string;
+            project?: string | null;
             /** @constant */
             kind: "engine";
             /** @description The engine’s name. */
@@ -3571,6 +3613,8 @@ export interface components {
             from?: string;
             /** @description Becomes the comment on the table. */
             description?: string;
+            /** @description Who answers for it. Alerts name them. */
+            owner?: string;
             /** @description A column or a list of columns. Becomes the primary key. */
             key?: string | string[];
             /** @description Keep every version of each row in <name>_history. It needs a key. */
@@ -3628,6 +3672,8 @@ export interface components {
             from: string;
             /** @description Becomes the comment on the table. */
             description?: string;
+            /** @description Who answers for it. Alerts name them. */
+            owner?: string;
             /** @description A column or a list of columns. Becomes the primary key. */
             key?: string | string[];
             /** @description Keep every version of each row in <name>_history. It needs a key. */
@@ -3681,10 +3727,16 @@ export interface components {
         TableReplacement: {
             /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
             name?: string;
+            project?: string | null;
+            published?: components["schemas"]["Published"] | null;
+            /** @description Nothing defines it any more. Its rows are kept, but not served. */
+            orphaned?: boolean;
             /** @description A stream, as source.stream; or a source that has only one. */
             from: string;
             /** @description Becomes the comment on the table. */
             description?: string;
+            /** @description Who answers for it. Alerts name them. */
+            owner?: string;
             /** @description A column or a list of columns. Becomes the primary key. */
             key?: string | string[];
             /** @description Keep every version of each row in <name>_history. It needs a key. */
@@ -3775,6 +3827,8 @@ export interface components {
             engine?: string;
             /** @description Becomes the comment on the table. */
             description?: string;
+            /** @description Who answers for it. Alerts name them. */
+            owner?: string;
             /** @description A column or a list of columns. Becomes the primary key. */
             key?: string | string[];
             /** @description Keep every version of each row in <name>_history. It needs a key. */
@@ -3815,6 +3869,8 @@ export interface components {
             engine?: string;
             /** @description Becomes the comment on the table. */
             description?: string;
+            /** @description Who answers for it. Alerts name them. */
+            owner?: string;
             /** @description A column or a list of columns. Becomes the primary key. */
             key?: string | string[];
             /** @description Keep every version of each row in <name>_history. It needs a key. */
@@ -3844,6 +3900,10 @@ export interface components {
         ModelReplacement: {
             /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
             name?: string;
+            project?: string | null;
+            published?: components["schemas"]["Published"] | null;
+            /** @description Nothing defines it any more. Its rows are kept, but not served. */
+            orphaned?: boolean;
             /** @description One plain SELECT. In a project folder it may be in models/<name>.sql instead. */
             sql: string;
             /**
@@ -3855,6 +3915,8 @@ export interface components {
             engine?: string;
             /** @description Becomes the comment on the table. */
             description?: string;
+            /** @description Who answers for it. Alerts name them. */
+            owner?: string;
             /** @description A column or a list of columns. Becomes the primary key. */
             key?: string | string[];
             /** @description Keep every version of each row in <name>_history. It needs a key. */
@@ -3954,7 +4016,7 @@ export interface components {
              */
             secret?: string;
             /** @description The events to send. By default, those that mean trouble. */
-            events?: ("run.succeeded" | "run.blocked" | "run.failed" | "run.cancelled" | "load.published" | "delivery.succeeded" | "delivery.failed" | "anomaly.found" | "rule.broken" | "table.stale" | "schedule.stopped" | "source.behind" | "cleanup.failed")[];
+            events?: ("run.succeeded" | "run.blocked" | "run.failed" | "run.cancelled" | "model.failed" | "model.blocked" | "model.recovered" | "load.published" | "delivery.succeeded" | "delivery.failed" | "anomaly.found" | "rule.broken" | "table.stale" | "schedule.stopped" | "source.behind" | "cleanup.failed")[];
         };
         /**
          * SnowflakeDestinationCreation
@@ -4031,7 +4093,7 @@ export interface components {
              */
             secret?: string;
             /** @description The events to send. By default, those that mean trouble. */
-            events?: ("run.succeeded" | "run.blocked" | "run.failed" | "run.cancelled" | "load.published" | "delivery.succeeded" | "delivery.failed" | "anomaly.found" | "rule.broken" | "table.stale" | "schedule.stopped" | "source.behind" | "cleanup.failed")[];
+            events?: ("run.succeeded" | "run.blocked" | "run.failed" | "run.cancelled" | "model.failed" | "model.blocked" | "model.recovered" | "load.published" | "delivery.succeeded" | "delivery.failed" | "anomaly.found" | "rule.broken" | "table.stale" | "schedule.stopped" | "source.behind" | "cleanup.failed")[];
         };
         /**
          * SnowflakeDestinationReplacement
@@ -4040,6 +4102,7 @@ export interface components {
         SnowflakeDestinationReplacement: {
             /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
             name?: string;
+            project?: string | null;
             /** @constant */
             kind: "snowflake";
             /** @description The account identifier, such as myorg-myaccount. */
@@ -4095,6 +4158,7 @@ export interface components {
         WebhookDestinationReplacement: {
             /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
             name?: string;
+            project?: string | null;
             /** @constant */
             kind: "webhook";
             /**
@@ -4108,7 +4172,7 @@ export interface components {
              */
             secret?: string;
             /** @description The events to send. By default, those that mean trouble. */
-            events?: ("run.succeeded" | "run.blocked" | "run.failed" | "run.cancelled" | "load.published" | "delivery.succeeded" | "delivery.failed" | "anomaly.found" | "rule.broken" | "table.stale" | "schedule.stopped" | "source.behind" | "cleanup.failed")[];
+            events?: ("run.succeeded" | "run.blocked" | "run.failed" | "run.cancelled" | "model.failed" | "model.blocked" | "model.recovered" | "load.published" | "delivery.succeeded" | "delivery.failed" | "anomaly.found" | "rule.broken" | "table.stale" | "schedule.stopped" | "source.behind" | "cleanup.failed")[];
         };
         /**
          * TrinoEngineState
@@ -4178,6 +4242,7 @@ export interface components {
         TrinoEngineReplacement: {
             /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
             name?: string;
+            project?: string | null;
             /** @constant */
             kind: "trino";
             /** @description The coordinator, such as https://trino.example.com. */
@@ -4261,6 +4326,11 @@ export interface components {
         ScheduleReplacement: {
             /** @description A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long. */
             name?: string;
+            project?: string | null;
+            paused?: boolean;
+            looked_at?: string | null;
+            last_run_id?: string | null;
+            failing_since?: string | null;
             /** @description Five fields, such as `0 19 * * 0`, or a word such as @daily. Each tick ends one interval and starts the next. */
             cron?: string;
             /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. In place of `cron`: look for new data this often, without intervals. At least 1s. */
@@ -4326,7 +4396,7 @@ export interface components {
         FilesSource: {
             /** @constant */
             kind: "files";
-            /** @description A folder or a file. Relative to cupel.yaml or, over the API, to the first of CUPEL_FILE_ROOTS. */
+            /** @description A folder or a file. Relative to cupel.yaml or, if the server has none for it, to the first of CUPEL_FILE_ROOTS. */
             path: string;
             /** @description A duration, such as 500ms, 30s, 5m, 2h or 7d. How long a file must stay unchanged to count as finished. By default 2s. */
             quiet_for?: string;
@@ -4949,6 +5019,8 @@ export interface components {
             from: string;
             /** @description Becomes the comment on the table. */
             description?: string;
+            /** @description Who answers for it. Alerts name them. */
+            owner?: string;
             /** @description A column or a list of columns. Becomes the primary key. */
             key?: string | string[];
             /** @description Keep every version of each row in <name>_history. It needs a key. */
@@ -5011,6 +5083,8 @@ export interface components {
             engine?: string;
             /** @description Becomes the comment on the table. */
             description?: string;
+            /** @description Who answers for it. Alerts name them. */
+            owner?: string;
             /** @description A column or a list of columns. Becomes the primary key. */
             key?: string | string[];
             /** @description Keep every version of each row in <name>_history. It needs a key. */
@@ -5104,7 +5178,7 @@ export interface components {
              */
             secret?: string;
             /** @description The events to send. By default, those that mean trouble. */
-            events?: ("run.succeeded" | "run.blocked" | "run.failed" | "run.cancelled" | "load.published" | "delivery.succeeded" | "delivery.failed" | "anomaly.found" | "rule.broken" | "table.stale" | "schedule.stopped" | "source.behind" | "cleanup.failed")[];
+            events?: ("run.succeeded" | "run.blocked" | "run.failed" | "run.cancelled" | "model.failed" | "model.blocked" | "model.recovered" | "load.published" | "delivery.succeeded" | "delivery.failed" | "anomaly.found" | "rule.broken" | "table.stale" | "schedule.stopped" | "source.behind" | "cleanup.failed")[];
         };
         /**
          * ScheduleSpec
@@ -5332,6 +5406,26 @@ export interface components {
             created_at: string;
             started_at: string | null;
             finished_at: string | null;
+        };
+        /** RunFindings */
+        RunFindings: {
+            /** @description The checks that did not pass. */
+            checks: {
+                table_name: string;
+                name: string;
+                /** @enum {string} */
+                status: "flagged" | "failed" | "overridden";
+                failing_rows: number | null;
+            }[];
+            /** @description The first warning of each monitor about each column. */
+            warnings: {
+                table_name: string;
+                rule: string;
+                column_name: string | null;
+                message: string | null;
+                /** Format: date-time */
+                found_at: string;
+            }[];
         };
         /**
          * Release
@@ -7827,6 +7921,41 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Run"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getRunFindings: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description A run’s id, or `latest`.
+                 * @example latest
+                 */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Default Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RunFindings"];
                 };
             };
             /** @description An error. */

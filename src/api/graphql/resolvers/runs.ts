@@ -5,7 +5,7 @@ import { getRun, listRuns, waitForRun, watchRun } from '../../../runs/history/re
 import { type Run, RunRequest, RunStatus } from '../../../runs/schemas.ts';
 import type { Service } from '../../../runs/service.ts';
 import { cancelRun, triggerRun } from '../../../runs/trigger.ts';
-import { authorizeRun } from '../../access/policy.ts';
+import { authorizeRun, readRunFor } from '../../access/policy.ts';
 import { checked } from './arguments.ts';
 
 const Listing = Type.Object({ status: Type.Optional(RunStatus), ...pageParameters });
@@ -13,11 +13,13 @@ const Trigger = Type.Object({ idempotency_key: Type.Optional(Type.String({ minLe
 
 export function runResolvers(service: Service): IResolvers {
   const read = (id: string): Promise<Run> => getRun(service.database.catalog, id);
+  const readFor = ({ reply }: MercuriusContext, id: string, aim?: 'cancel'): Promise<Run> =>
+    readRunFor(service, reply.request.caller, id, aim);
   const answer = (id: string, wait: boolean | undefined, { reply }: MercuriusContext): Promise<Run> =>
     wait ? waitForRun(service, id, reply.interrupted()) : read(id);
   return {
     Query: {
-      run: (_root, { id }) => read(id),
+      run: (_root, { id }, context) => readFor(context, id),
       runs: (_root, args) => listRuns(service.database.catalog, checked(Listing, args)),
     },
     Mutation: {
@@ -29,14 +31,14 @@ export function runResolvers(service: Service): IResolvers {
         return answer(await triggerRun(service, wanted, trigger), wait, context);
       },
       async cancel_run(_root, args, context) {
-        const { id } = await read(args.id);
+        const { id } = await readFor(context, args.id, 'cancel');
         await cancelRun(service, id);
         return answer(id, args.wait, context);
       },
     },
     Subscription: {
       run: {
-        subscribe: async (_root, { id }) => changesOf(service, (await read(id)).id),
+        subscribe: async (_root, { id }, context) => changesOf(service, (await readFor(context, id)).id),
         resolve: (run: Run) => run,
       },
     },
