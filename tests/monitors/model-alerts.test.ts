@@ -60,3 +60,14 @@ it('withholds the row of an alert once a column is dropped', async () => {
   await cupel.apply(`${SHOP}tables: { shop_a: { from: shop.a, columns: { ssn: { drop: true } } } }${yaml}`);
   expect(await alerts()).not.toContain('private');
 });
+
+it('alerts of a blocked table only if it has an owner', async () => {
+  const rules = 'rules: { low: { when: n < 0, then: block } }';
+  const cupel = await shop(
+    { 'a.csv': 'n\n-1\n', 'b.csv': 'n\n-2\n' },
+    `tables: { a: { from: shop.a, owner: ann, ${rules} }, b: { from: shop.b, ${rules} } }
+destinations: { oncall: { kind: webhook, url: "${(await startReceiver()).url}", events: [model.blocked] } }`,
+  );
+  await cupel.blocks();
+  expect(await cupel.rows('SELECT data FROM audit.alerts')).toMatchObject([[{ table: 'silver.a', row: { n: '-1' } }]]);
+});

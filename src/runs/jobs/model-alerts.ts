@@ -18,12 +18,14 @@ export interface ModelOutcome extends Pick<Step, 'node' | 'status' | 'message'> 
   row: Record<string, string | null> | null;
 }
 
-/** How a production run left each model that is in trouble, or was before. */
+/** How a production run left each model that is in trouble, or was before. A table counts if it has an owner. */
 export function readModelOutcomes(on: Queryable, runId: string): Promise<ModelOutcome[]> {
   const failedChecks = sql`audit.checks WHERE (checks.run_id, table_name, checks.status) = (runs.id, node, 'failed')`;
   return select<ModelOutcome>(
     on,
-    sql`WITH models AS (SELECT 'gold.' || name AS node, spec FROM cupel.definitions WHERE kind = 'model'),
+    sql`WITH models AS (
+            SELECT 'gold.' || name AS node, spec FROM cupel.definitions WHERE kind = 'model' UNION ALL
+            SELECT 'silver.' || name, spec FROM cupel.definitions WHERE kind = 'table' AND spec ->> 'owner' IS NOT NULL),
           removed AS (DELETE FROM cupel.model_states WHERE node NOT IN (SELECT node FROM models))
         SELECT node, steps.status, message, steps.started_at, spec ->> 'owner' AS owner,
           ARRAY(SELECT name FROM ${failedChecks} ORDER BY name) AS checks,
