@@ -39,6 +39,7 @@ export interface Description {
   project: string | null;
   published?: Static<typeof Published> | null;
   orphaned?: boolean;
+  paused?: boolean;
 }
 
 /** All definitions of a kind, by name. Tables include the inferred and the orphaned ones. */

@@ -1,4 +1,5 @@
 import { expect, it } from 'vitest';
+import { summaryOf } from '../../src/cli/summary.ts';
 import { SHOP, shop, stepOf } from '../support/cupel.ts';
 
 const spend = (orders: number, more = '') => ({ 'a.csv': `id,spend,orders\n1,10,${orders}\n${more}` });
@@ -32,6 +33,7 @@ it.each([
     expect(['gold.ratio', 'gold.best'].map((node) => stepOf(run, node).status)).toEqual([status, 'skipped']);
     expect(await cupel.rows(STATE)).toEqual([[5, 5, 2, 0]]);
     expect(await stale()).toEqual(['best', 'ratio']);
+    expect(summaryOf(run, { checks: [], warnings: [] })).toMatch(/Left stale.*gold.ratio[^]*the rest left as it was/);
     expect(await cupel.rows('SELECT rule FROM audit.anomalies WHERE NOT monitor')).toEqual([]);
   }
   cupel.write(spend(5));
