@@ -16,7 +16,7 @@ models:
 const MOMENTS = [
   ['COPY "bronze"."shop_parents"', 'LOCK bronze.shop_parents IN SHARE MODE'],
   ['CREATE TYPE "cupel_work%silver"."_old_row_type_children"', 'LOCK silver.children'],
-  ['CREATE TYPE "cupel_work%gold"."_old_row_type', 'LOCK gold.joined'],
+  ['SET%CREATE TABLE "cupel_work%gold"."_step', 'LOCK gold.joined'],
   ['UPDATE "silver"."children"', 'SELECT FROM silver.children FOR SHARE'],
   ['INSERT INTO "cupel"."publications"', 'LOCK cupel.publications IN SHARE MODE'],
 ];
