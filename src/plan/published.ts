@@ -99,6 +99,8 @@ export interface Shape {
   drops?: string | undefined;
   /** The hash of its definition without the cosmetic parts. */
   logic?: string | undefined;
+  /** It has been without a definition since it was built, so the tables that it refers to may have lost keys. */
+  wasOrphaned?: true | undefined;
   /** Of a table on an engine, whose columns then have that engine's types. */
   engine?: EngineState;
   /** What lineage is worked out from. */

@@ -47,6 +47,10 @@ export async function updateOrphansLocked(catalog: Catalog): Promise<string[]> {
     catalog,
     sql`INSERT INTO cupel.orphans (node) SELECT node FROM cupel.publications WHERE node = ANY(${hide}) FOR KEY SHARE`,
   );
+  await write(
+    catalog,
+    sql`UPDATE cupel.publications SET shape = shape || '{"wasOrphaned": true}' WHERE node = ANY(${hide})`,
+  );
   await write(catalog, sql`SELECT cupel.revoke_orphans()`);
   return orphans;
 }

@@ -24,7 +24,8 @@ export async function undoOnEngine(
   });
   // Older copies of a repeated row were not compared, so they must stay.
   const closings = found.closings.map((goes) => (alias: string) => sql`${isNewer} AND ${goes(alias)}`);
-  return { job, table, changes: { ...found, closings }, readable: publishedRemote(earlier) };
+  const keys = { areAdded: found.inserted > 0, areRemoved: found.deleted > 0 };
+  return { job, table, changes: { ...found, closings }, readable: { ...publishedRemote(earlier), keys } };
 }
 
 /** The earlier shape. If the run had read new rows from a source on an engine, it remembers not to read them again. */

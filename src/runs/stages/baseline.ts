@@ -104,7 +104,7 @@ export async function readBaseline(
   };
 }
 
-export function publishedInput({ publications }: Baseline, node: GraphNode): Input {
+export function publishedInput({ publications }: Pick<Baseline, 'publications'>, node: GraphNode): Input {
   const published = publishedInPlace(node, publications.get(node.id));
   const remote = published?.shape.engine && publishedRemote(published);
   return { node, table: node.id, key: node.key, rows: published?.rows ?? 0, isView: isView(node), remote };

@@ -162,7 +162,7 @@ export class GroupBuild {
       fingerprint: planned.fingerprint,
       version,
       logged_since: hasNewDrop ? version : logStart(before, build, version),
-      shape: { ...shape, drops, logic: logicOf(node) },
+      shape: { ...shape, drops, logic: logicOf(node), wasOrphaned: undefined },
       loads: loads.map(({ id }) => id),
       rows: isView(node) ? null : total,
       counts: build.counts,
@@ -198,8 +198,9 @@ export class GroupBuild {
     const tables = { child: this.#input(node.id), parent: this.#input(rule.parent) };
     // An orphan loses its constraint, so the parent may have lost keys before the child was defined again.
     const hasNoConstraint = isView(node) || node.engine || this.#plan.get(rule.parent)!.node.engine;
+    const published = this.#baseline.publications.get(node.id);
     const wasChecked = hasNoConstraint
-      ? isView(node) || this.#baseline.publications.get(node.id)?.definition === node.definition
+      ? !published?.shape.wasOrphaned && (isView(node) || published?.definition === node.definition)
       : this.#baseline.foreignKeys.has(foreignKeyName(node.id, rule, tables.parent.key));
     const link = { node, rule, ...tables, wasChecked, bothNew };
     if (!child && wasChecked && keepsKeys(link)) return;

@@ -13,6 +13,7 @@ import { fingerprintOf } from '../../plan/fingerprint.ts';
 import type { Publication } from '../../plan/published.ts';
 import { unique } from '../../platform/collections.ts';
 import { CupelError } from '../../platform/errors.ts';
+import { count } from '../../platform/wording.ts';
 import type { Queryable } from '../../postgres/connection.ts';
 import type { Database } from '../../postgres/database.ts';
 import { undoChanges } from '../../publish/change-log.ts';
@@ -28,6 +29,7 @@ import { type Attempt, clustersOf, type Ending, type Runtime, underLocks } from 
 import { BUILD_QUEUE } from '../jobs/queues.ts';
 import { isFinished } from '../schemas.ts';
 import { saveHeld, startVersion } from './baseline.ts';
+import { findBrokenLink } from './rollback-links.ts';
 
 interface Reversal {
   node: GraphNode;
@@ -69,7 +71,8 @@ export async function rollBack(attempt: Attempt, original: string): Promise<Endi
     .filter(({ nodes }) => nodes.some(({ id }) => reverted.has(id)))
     .flatMap(({ nodes }) => nodes);
 
-  const locks = [...group.map(({ id }) => publishLock(id)), ...sources.map(landingLock)];
+  const ids = group.map(({ id }) => id);
+  const locks = [...ids.map(publishLock), ...sources.map(landingLock)];
   await underLocks(attempt, locks, async (session) => {
     const reversals = await planRollback(database, session, original);
     const { pid, version } = await startVersion(session);
@@ -78,7 +81,7 @@ export async function rollBack(attempt: Attempt, original: string): Promise<Endi
     const workspace = new Workspace(pid);
     try {
       await workspace.open(session);
-      await syncEngines(clusters, [...reverted]);
+      await syncEngines(clusters, ids);
       const releases: Release[] = [];
       for (const { node, current, earlier } of reversals) {
         steps.start(node.id, { method: 'incremental', reason: `It undoes what the run ${original} changed.` });
@@ -112,6 +115,11 @@ export async function rollBack(attempt: Attempt, original: string): Promise<Endi
         releases.push({ node, before: current, after, changes, remote });
       }
       const nodes = group.filter(({ id }) => publications.has(id));
+      const broken = await findBrokenLink(session, { workspace, clusters, nodes, publications, releases });
+      if (broken) {
+        await syncEngines(clusters, ids, { isCleanEnd: true });
+        refuse(`${count(broken.failing_rows!, 'row')} of ${broken.node} would then break ${broken.name}.`);
+      }
       await writeToEngines(releases);
       await publish(session, {
         runId,
@@ -127,7 +135,7 @@ export async function rollBack(attempt: Attempt, original: string): Promise<Endi
           await saveHeld(session, runId, heldLoads(await readCurrentLoads(session, [...ledgers.values()])));
         },
       });
-      await syncEngines(clusters, [...reverted], { isCleanEnd: true });
+      await syncEngines(clusters, ids, { isCleanEnd: true });
       for (const release of releases)
         steps.set(release.node.id, {
           status: 'succeeded',
