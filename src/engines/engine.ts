@@ -39,6 +39,10 @@ export interface Dialect extends SqlReader {
   atSnapshot(table: string[], snapshot: string): Sql;
   /** The type that a table on the engine needs to hold this one exactly, if it can. */
   storedType(type: string): string | undefined;
+  /** A value as its `storedType`. */
+  asStored(value: Sql, from: string, to: string): Sql;
+  /** A number as one whose sum is exact. A float keeps the digits that a cast to numeric in Postgres would. */
+  summable(value: Sql, type: string): Sql;
   /** The type for a column that is declared with `type`, by its name in Postgres, and read from one of type `from`. */
   declaredType(type: string, from: string): string | undefined;
   /** NULL where the value is `isBlank`, or where it would not come through whole. */

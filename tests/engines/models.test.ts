@@ -188,7 +188,8 @@ describe.skipIf(!cluster)('a group on both sides', () => {
       0.1::float8 + 0.2::float8 AS double, 'NaN'::float8 AS nan, E'it''s \\ "Thành" \n🙂' AS words, '\x00ff'::bytea AS bytes, true AS flag,
       date '0999-12-31' AS day, time '23:59:59.999999' AS clock, timestamp '1969-12-31 23:59:59.000001' AS stamp,
       timestamptz '2026-03-29 01:30:00.123456+05:45' AS instant, '123e4567-e89b-12d3-a456-426614174000'::uuid AS id,
-      ARRAY['a,b', NULL, '"'] AS list, ARRAY[9007199254740993] AS numbers, '{}'::int[] AS none, NULL::numeric AS nothing`;
+      ARRAY['a,b', NULL, '"'] AS list, ARRAY[9007199254740993] AS numbers, '{}'::int[] AS none, NULL::numeric AS nothing,
+      timestamp '12000-01-01' AS far, ARRAY[0.1, 1.1754944e-38, 16777215]::real[] AS singles`;
     const define = (here: string, there: string) =>
       cupel.define(
         `models: ${JSON.stringify({ here: { sql: `SELECT ${here}` }, there: { engine: 'lake', sql: there }, back: { sql: 'SELECT * FROM gold.there' } })}`,
@@ -211,6 +212,9 @@ describe.skipIf(!cluster)('a group on both sides', () => {
     for (const [here, there, message] of [
       [`interval '1 month' AS v`, 'v', 'gold.here.v cannot go to the engine lake: There is no type there for interval'],
       [`'infinity'::date AS v`, 'v', 'infinity'],
+      [`time '24:00' AS v`, 'v', 'gold.here.v cannot go to the engine'],
+      [`timestamptz '294000-01-01' AS v`, 'v', 'gold.here.v cannot go to the engine'],
+      ['1 AS v, 2 AS "V"', 'v', 'cannot tell the columns "v" and "V" of gold.here apart'],
       ['10::numeric ^ 30 + 0.123456789012 AS v', 'v', 'need 43 digits'],
       ['1 AS v', `TIMESTAMP '2026-01-01 00:00:00.123456789' AS v`, 'cannot store v, which is timestamp(9)'],
       ['1 AS v', 'chr(0) AS v', 'gold.there has a value that Postgres cannot hold'],

@@ -8,7 +8,7 @@ import { codeOf, CupelError } from '../../platform/errors.ts';
 import { execute, selectOne, type Session } from '../../postgres/connection.ts';
 import { columnsOf } from '../../postgres/introspect.ts';
 import type { Column } from '../../sql/column.ts';
-import { ident, join, qualified, relation, type Sql, sql } from '../../sql/sql.ts';
+import { ident, join, literal, qualified, relation, type Sql, sql } from '../../sql/sql.ts';
 import type { Input } from '../candidate.ts';
 import { isSameShape } from '../changes/shape-change.ts';
 import { conservedPairs } from '../gold/checks.ts';
@@ -23,6 +23,8 @@ const SAME_AS: [RegExp, string][] = [
 /** The engine is fastest with up to so many digits. */
 const FEW_DIGITS = 18;
 const MOST_DIGITS = 38;
+/** The engine's instants end soon after. */
+const LAST_INSTANT = '70000-01-01';
 
 export async function copyToEngine(
   session: Session,
@@ -110,8 +112,11 @@ async function typesOnEngine(
     const cell = ident(name);
     if (type.endsWith('[]'))
       return sql`ARRAY[count(*) FILTER (WHERE array_ndims(${cell}) > 1 OR array_lower(${cell}, 1) <> 1)]`;
-    if (/^(date|timestamp)/.test(type))
-      return sql`ARRAY[count(*) FILTER (WHERE NOT isfinite(${cell}) OR ${cell} < '0001-01-01')]`;
+    if (/^(date|timestamp)/.test(type)) {
+      const end = type.endsWith('with time zone') ? LAST_INSTANT : 'infinity';
+      return sql`ARRAY[count(*) FILTER (WHERE ${cell} < '0001-01-01' OR ${cell} >= ${literal(end)})]`;
+    }
+    if (/^time.* without/.test(type)) return sql`ARRAY[count(*) FILTER (WHERE ${cell} = '24:00')]`;
     if (!type.startsWith('numeric')) return sql`ARRAY[0]`;
     return sql`ARRAY[count(*) FILTER (WHERE ${cell} IS NOT NULL AND scale(${cell}) IS NULL),
       max(length(trunc(abs(${cell}))::text)), max(scale(${cell})), max(min_scale(${cell}))]`;
@@ -128,7 +133,12 @@ async function typesOnEngine(
       );
     };
     const [odd, whole = 0, shown = 0, needed = 0] = found[index]!.map((figure) => figure ?? 0);
-    if (odd) refuse('It holds NaN, infinity, a year before 1, or a list that is not flat.');
+    if (odd) refuse('It holds NaN, infinity, a year out of range, the time 24:00, or a list that is not flat.');
+    const twin = columns.find((other) => other.name !== name && other.name.toLowerCase() === name.toLowerCase());
+    if (twin) {
+      const message = `The engine ${engine} cannot tell the columns "${name}" and "${twin.name}" of ${id} apart. Rename one.`;
+      throw new CupelError('sql_error', message);
+    }
     const plain = SAME_AS.reduce((type, [pattern, other]) => type.replace(pattern, other), own);
     let type = /^(numeric|date|time).*\[\]$/.test(own) ? undefined : dialect.declaredType(plain, '');
     if (!type && /^numeric[^[]*$/.test(own)) {

@@ -50,8 +50,10 @@ export async function copyRows(
   const { dialect } = cluster;
   const values = columns.map(({ type: own }, index) => {
     const [text, type] = [sql`(_row ->> ${literal(index)})`, dialect.postgresType(own)];
+    // Postgres takes the sign of a year after 9999 for that of a time zone.
+    if (/^(date|timestamp)[^[]*$/.test(type)) return sql`ltrim(${text}, '+')::${raw(type)}`;
     if (!type.endsWith('[]')) return sql`${text}::${raw(type)}`;
-    return sql`CASE WHEN ${text} IS NOT NULL THEN ARRAY(SELECT jsonb_array_elements_text(${text}::jsonb))::${raw(type)} END`;
+    return sql`CASE WHEN ${text} IS NOT NULL THEN ARRAY(SELECT json_array_elements_text(${text}::json))::${raw(type)} END`;
   });
   const connection = await cluster.connect();
   for await (const page of connection.pages(sql`SELECT ${join(textsOf(dialect, columns))} FROM (${rows}) _rows`)) {

@@ -18,6 +18,11 @@ export interface Store {
   workspace: Workspace;
 }
 
+/** A cell as a sample shows it. Postgres stores no NUL. */
+export function sampled(cell: string | null | undefined): string | null {
+  return cell?.replaceAll('\0', '\uFFFD') ?? null;
+}
+
 /** Puts some of the rows that break each rule among the workspace's findings. */
 export async function storeSamples(
   { connection, dialect, node, layout, cluster }: Job,
@@ -38,10 +43,7 @@ export async function storeSamples(
   const findings = found.map(([index, flags, ...cells]) => {
     const { name: rule, complaint, column } = wanted[index]!.rule;
     const cause = causeOf(flagsIn(flags), rules);
-    // Postgres stores no NUL.
-    const record = Object.fromEntries(
-      layout.columns.map(({ name }, at) => [name, cells[at]?.replaceAll('\0', '\uFFFD') ?? null]),
-    );
+    const record = Object.fromEntries(layout.columns.map(({ name }, at) => [name, sampled(cells[at])]));
     const outcome = !cause ? 'flagged' : cause === rule ? 'quarantined' : 'also';
     const reason = `The row ${complaint}. ${rest}`;
     return { table_name: node.id, rule, outcome, reason, column_name: column, value: column && record[column], record };

@@ -3,7 +3,7 @@ import { type Connection, type Dialect, selectRow } from '../../engines/engine.t
 import type { Publication } from '../../plan/published.ts';
 import { codeOf, CupelError } from '../../platform/errors.ts';
 import type { Column } from '../../sql/column.ts';
-import { ident, raw, type Sql, sql } from '../../sql/sql.ts';
+import { ident, type Sql, sql } from '../../sql/sql.ts';
 import type { Cluster } from './cluster.ts';
 import { catalogOf, isSameLayout, type Layout, layoutOf, publishedRows } from './layout.ts';
 
@@ -53,6 +53,6 @@ export function storable(dialect: Dialect, place: string, columns: Column[], fix
     const type = dialect.storedType(own);
     if (!type)
       throw new CupelError('sql_error', `${place}: The engine cannot store ${name}, which is ${own}, exactly. ${fix}`);
-    return { name, type, value: type === own ? ident(name) : sql`CAST(${ident(name)} AS ${raw(type)})` };
+    return { name, type, value: dialect.asStored(ident(name), own, type) };
   });
 }

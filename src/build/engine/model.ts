@@ -4,10 +4,11 @@ import { FLAGS } from '../../definitions/service-columns.ts';
 import { selectRow, selectRows } from '../../engines/engine.ts';
 import { allFinished } from '../../platform/collections.ts';
 import { CupelError } from '../../platform/errors.ts';
-import { columnList, ident, join, raw, relation, type Sql, sql } from '../../sql/sql.ts';
+import { columnList, ident, join, relation, type Sql, sql } from '../../sql/sql.ts';
 import { type Build, type BuildContext, type Input, requireColumns } from '../candidate.ts';
 import { conservedPairs, judgeConservation, judgeKey, KEY_SAMPLES } from '../gold/checks.ts';
 import type { Cluster } from './cluster.ts';
+import { sampled } from './findings.ts';
 import { judgeOnEngine, nextVersion, resultOf } from './finish.ts';
 import { ifIntact, type Job, jobOf, storable } from './job.ts';
 import { textsOf, versionsOf } from './layout.ts';
@@ -28,7 +29,8 @@ export async function buildModelOnEngine(context: BuildContext, cluster: Cluster
     return sql`SELECT ${list.length > 0 ? join(list) : sql`1`} FROM (${rows}) _rows`;
   });
   const connection = await cluster.connect(node.id);
-  const outputs = await connection.columnsOf(query);
+  // Only a `*` can have selected the inputs' flags, which are no part of it.
+  const outputs = (await connection.columnsOf(query)).filter(({ name }) => name !== FLAGS);
   const names = outputs.map(({ name }) => name);
   requireUsableNames(node, names);
   requireColumns(node, names);
@@ -88,7 +90,7 @@ async function checkKey({ connection, dialect, layout }: Job, node: ModelNode, t
       GROUP BY ${columnList(node.key)} HAVING count(*) > 1 ORDER BY 1 DESC LIMIT ${KEY_SAMPLES}`,
   );
   const samples = found.map(([copies, surplus, ...cells]) => ({
-    record: Object.fromEntries(node.key.map((name, index) => [name, cells[index]])),
+    record: Object.fromEntries(node.key.map((name, index) => [name, sampled(cells[index])])),
     copies,
     surplus,
   }));
@@ -96,15 +98,16 @@ async function checkKey({ connection, dialect, layout }: Job, node: ModelNode, t
   return [judgeKey(node, total, samples)];
 }
 
+/** Without the zeros that only fill the many places of a float's sum. */
+function trimmed(sum: string): string {
+  return /\.\d{18}$/.test(sum) ? sum.replace(/\.?0+$/, '') : sum;
+}
+
 /** Quarantined rows count too, since they are accounted for. */
 function checkConservation(job: Job, node: ModelNode, table: string, inputs: Map<string, Input>): Promise<Check[]> {
   const sumOf = (rows: Sql, column: string, { columns }: Pick<Job['layout'], 'columns'>): Sql => {
     const type = columns.find(({ name }) => name === column)?.type ?? '';
-    // A sum of floats would depend on their order, and one of whole numbers could overflow.
-    const exact = /^(decimal|integer)/.test(type)
-      ? undefined
-      : raw(type === 'bigint' ? 'decimal(38,0)' : 'decimal(38,9)');
-    return sql`(SELECT coalesce(sum(${exact ? sql`CAST(${ident(column)} AS ${exact})` : ident(column)}), 0) AS _sum FROM (${rows}) _rows)`;
+    return sql`(SELECT coalesce(sum(${job.dialect.summable(ident(column), type)}), 0) AS _sum FROM (${rows}) _rows)`;
   };
   return allFinished(
     conservedPairs(node).map(async (pair) => {
@@ -115,7 +118,7 @@ function checkConservation(job: Job, node: ModelNode, table: string, inputs: Map
           FROM ${sumOf(sql`SELECT * FROM ${relation(table)}`, pair.column, job.layout)} _own,
             ${sumOf(input.rows, pair.sourceColumn, input)} _due`,
       );
-      return judgeConservation(node, pair, { own, due, gap });
+      return judgeConservation(node, pair, { own: trimmed(own), due: trimmed(due), gap });
     }),
   );
 }

@@ -92,9 +92,10 @@ export function castOf(
   dialect: Dialect,
   { field, type }: Pick<Reading, 'field' | 'type'>,
 ): { value: Sql; failed: Sql } {
-  const cell = field ? ident(field.name) : sql`NULL`;
-  if (!field || (dialect.storedType(field.type) ?? field.type) === type)
-    return { value: field?.type === type ? cell : sql`CAST(${cell} AS ${raw(type)})`, failed: sql`false` };
+  if (!field) return { value: sql`CAST(NULL AS ${raw(type)})`, failed: sql`false` };
+  const cell = ident(field.name);
+  if ((dialect.storedType(field.type) ?? field.type) === type)
+    return { value: dialect.asStored(cell, field.type, type), failed: sql`false` };
   const { cast, isBlank } = dialect.exactCast(cell, field.type, type);
   return { value: cast, failed: sql`(NOT (${isBlank}) AND ${cast} IS NULL)` };
 }

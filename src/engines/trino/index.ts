@@ -8,6 +8,7 @@ import { TrinoSpec, validate } from './settings.ts';
 import { typeName } from './types.ts';
 import { analyzeExpression, analyzeQuery, withInputs } from './user-sql.ts';
 import {
+  asStored,
   asText,
   declaredType,
   exactCast,
@@ -16,6 +17,7 @@ import {
   jsonList,
   postgresType,
   storedType,
+  summable,
   withValue,
   wordList,
 } from './values.ts';
@@ -27,6 +29,7 @@ export const trino: EngineKind<TrinoSpec> = {
   schema: TrinoSpec,
   validate,
   dialect: {
+    asStored,
     asText,
     declaredType,
     exactCast,
@@ -35,6 +38,7 @@ export const trino: EngineKind<TrinoSpec> = {
     jsonList,
     postgresType,
     storedType,
+    summable,
     withValue,
     wordList,
     analyzeQuery,

@@ -2,6 +2,7 @@
 // so this reads only tokens. Queries run in parentheses and with no default schema: they cannot write, and a table
 // that is missed here fails the query.
 import { isManaged } from '../../definitions/nodes.ts';
+import { FLAGS } from '../../definitions/service-columns.ts';
 import { emptySql, type Mention, type UserSql } from '../../sql/analyze.ts';
 import { positionOfByte, SqlFault } from '../../sql/position.ts';
 import { EMPTY, ident, join, raw, type Sql, sql } from '../../sql/sql.ts';
@@ -32,6 +33,7 @@ const NOT_AN_ALIAS = [...ENDS_FROM, ...'on using join inner left right full cros
 /** Each can start a clause, or be a name. */
 const UNRESERVED = ['window', 'offset', 'limit', 'fetch'];
 const STARTS_QUERY = ['select', 'with', 'values', 'table'];
+const SET_OPERATIONS = ['union', 'intersect', 'except'];
 const CHANGING = /^(now|rand|random|uuid|shuffle|tablesample|localtime(stamp)?|current_(date|time|timestamp))$/;
 
 export function analyzeQuery(given: string): UserSql {
@@ -51,6 +53,7 @@ export function analyzeQuery(given: string): UserSql {
     const message = `Name ${unknown.parts.join('.')} with its catalog. Of Cupel’s Postgres, an engine reads only silver and gold.`;
     throw new SqlFault(message, positionOfByte(text, unknown.offset));
   }
+  checkFlags(text, tokens);
   const facts = factsOf(text, tokens);
   if (tables.some(({ renamesColumns }) => renamesColumns)) facts.columns.push({ parts: ['*'], offset: 0 });
   return { ...facts, relations };
@@ -188,11 +191,41 @@ function namesQuery(tokens: Token[], index: number): boolean {
   return tokens[last + 1]?.word === 'as' && tokens[last + 2]?.word === '(';
 }
 
+function isStar(tokens: Token[], index: number): boolean {
+  const [{ word }, before] = [tokens[index]!, tokens[index - 1]?.word ?? ''];
+  return word === 'table' || (word === '*' && ['select', 'distinct', 'all', ',', '.'].includes(before));
+}
+
+/** Trino cannot hide a column, so once a query names `_flags`, each `*` has it. Refuses where that would show. */
+function checkFlags(text: string, tokens: Token[]): void {
+  if (!tokens.some(({ name }) => name === FLAGS)) return;
+  /** For each open bracket. An operand is a query in brackets that stands in the place of a bare one. */
+  const levels = [{ isOperand: true, isInList: false, hasStar: false, comparesRows: false }];
+  for (const [index, { word, name, start }] of tokens.entries()) {
+    const [level, before, next] = [levels.at(-1)!, tokens[index - 1]?.word ?? '(', tokens[index + 1]?.word ?? ')'];
+    if (word === '(' || word === '[') {
+      const isOperand = ['(', 'all', 'distinct', ')', ...SET_OPERATIONS].includes(before);
+      levels.push({ isOperand, isInList: false, hasStar: false, comparesRows: false });
+    } else if ((word === ')' || word === ']') && levels.length > 1) {
+      levels.pop();
+      levels.at(-1)!.hasStar ||= level.isOperand && level.hasStar;
+    } else if (word === 'select' || word === 'from') level.isInList = word === 'select';
+    const own = levels.at(-1)!;
+    own.hasStar ||= isStar(tokens, index);
+    const isAppending = word === 'union' && next === 'all';
+    own.comparesRows ||= word === 'select' ? next === 'distinct' : SET_OPERATIONS.includes(word) && !isAppending;
+    if (own.hasStar && own.comparesRows)
+      throw faultAt(text, start, `Here * would have ${FLAGS} too, and rows be compared by it. Name the columns.`);
+    const isOutput = own.isInList && levels.every(({ isOperand }) => isOperand) && [',', 'from', ')'].includes(next);
+    if (name === FLAGS && isOutput)
+      throw faultAt(text, start, `On an engine, the name ${FLAGS} is Cupel’s. Rename the column with AS.`);
+  }
+}
+
 /** Any name counts as a column. So does `*`, where it stands for all of them. */
 function factsOf(text: string, tokens: Token[]): UserSql {
-  const columns = tokens.flatMap(({ word, name }, index) => {
-    const before = tokens[index - 1]?.word ?? '';
-    const isAll = word === 'table' || (word === '*' && ['select', 'distinct', 'all', ',', '.'].includes(before));
+  const columns = tokens.flatMap(({ name }, index) => {
+    const isAll = isStar(tokens, index);
     return isAll || name ? [{ parts: [isAll ? '*' : name!], offset: 0 }] : [];
   });
   const isChanging = ({ word }: Token, index: number): boolean =>

@@ -24,6 +24,8 @@ const POSTGRES_TYPES: Record<string, string> = {
 };
 const WIDER: Record<string, string> = { tinyint: 'integer', smallint: 'integer', char: 'varchar' };
 const SHORT_NAMES: Record<string, string> = { time: 'time(6)', timestamp: 'timestamp(6)', timestamptz: INSTANT };
+/** How many digits of a float are sure to mean something. */
+const FLOAT_DIGITS: Record<string, number> = { real: 6, double: 15 };
 const IS_NUMBER = /^(integer|bigint|decimal)/;
 
 export function storedType(type: string): string | undefined {
@@ -35,6 +37,20 @@ export function storedType(type: string): string | undefined {
   const stored = parts.map(storedType);
   if (stored.includes(undefined) || (base === 'row' && names.includes(undefined))) return undefined;
   return `${base}(${stored.map((part, index) => (base === 'row' ? `${ident(names[index]!).inlined()} ${part}` : part)).join(',')})`;
+}
+
+export function asStored(value: Sql, from: string, to: string): Sql {
+  if (from === to) return value;
+  return /\bchar\(/.test(from) ? reshaped(value, from, to, 0) : sql`CAST(${value} AS ${raw(to)})`;
+}
+
+export function summable(value: Sql, type: string): Sql {
+  if (/^(decimal|integer)/.test(type)) return value;
+  // A sum of whole numbers could overflow, and one of floats would depend on their order.
+  if (type === 'bigint') return sql`CAST(${value} AS decimal(38,0))`;
+  const digits = FLOAT_DIGITS[type];
+  const rounded = sql`IF(${value} IS NOT NULL, CAST(format(${`%.${digits}g`}, ${value}) AS double))`;
+  return sql`CAST(${digits ? rounded : value} AS decimal(38,18))`;
 }
 
 export function declaredType(type: string, from: string): string | undefined {
@@ -55,6 +71,7 @@ export function postgresType(type: string): string {
 }
 
 export function exactCast(value: Sql, from: string, to: string): { cast: Sql; isBlank: Sql } {
+  if (from.startsWith('char(')) return exactCast(asText(value, from), 'varchar', to);
   const isNull = sql`${value} IS NULL`;
   if (to === 'varchar') return { cast: asText(value, from), isBlank: isNull };
   const { base, parts } = parseType(to);
@@ -80,6 +97,8 @@ export function exactCast(value: Sql, from: string, to: string): { cast: Sql; is
 export function asText(value: Sql, type: string): Sql {
   if (parseType(type).parts.length > 0) return sql`json_format(${asJson(value, type, 0)})`;
   if (type === 'varchar') return value;
+  // The padding is no part of the value, but would count in every comparison of the text.
+  if (type.startsWith('char(')) return sql`rtrim(CAST(${value} AS varchar), ' ')`;
   if (type === 'json') return sql`json_format(${value})`;
   if (type === 'varbinary') return sql`${'\\x'} || lower(to_hex(${value}))`;
   // The text of a real has too few digits to be read back.
@@ -124,8 +143,11 @@ function reshaped(value: Sql, from: string, to: string, depth: number): Sql {
   const inner = (cell: Sql, index: number, at = index): Sql =>
     reshaped(cell, old.parts[at]!, own.parts[index]!, depth + 1);
   if (own.base === 'array') return sql`transform(${value}, ${item} -> ${inner(item, 0)})`;
-  if (own.base === 'map')
-    return sql`CAST(transform_values(${value}, (${key}, ${item}) -> ${inner(item, 1)}) AS ${raw(to)})`;
+  if (own.base === 'map') {
+    const isPadded = old.parts[0]!.startsWith('char(');
+    const keyed = isPadded ? sql`transform_keys(${value}, (${key}, ${item}) -> ${inner(key, 0)})` : value;
+    return sql`CAST(transform_values(${keyed}, (${key}, ${item}) -> ${inner(item, 1)}) AS ${raw(to)})`;
+  }
   const fields = own.names.map((name, index) => {
     const isRenamed = old.names.length === own.names.length && !own.names.includes(old.names[index]);
     const at = old.names.includes(name) ? old.names.indexOf(name) : isRenamed ? index : undefined;
@@ -150,7 +172,7 @@ function asJson(value: Sql, type: string, depth: number): Sql {
     return sql`CAST(transform_values(${keyed}, (${key}, ${item}) -> ${inner(item, 1)}) AS json)`;
   }
   if (base !== 'row')
-    return sql`CAST(${/^(boolean|double)/.test(type) || IS_NUMBER.test(type) ? value : asText(value, type)} AS json)`;
+    return sql`CAST(${/^(boolean|real|double)/.test(type) || IS_NUMBER.test(type) ? value : asText(value, type)} AS json)`;
   const fields = parts.map((_part, index) => inner(sql`${value}[${index + 1}]`, index));
   const labels = names.map((name) => sql`${name}`);
   return sql`IF(${value} IS NOT NULL, CAST(map(${arrayOf(labels)}, ${arrayOf(fields)}) AS json))`;

@@ -1,6 +1,7 @@
 // What dry runs and environments do with the nodes on an engine.
 import type { EngineResult } from '../../build/candidate.ts';
 import type { Clusters } from '../../build/engine/cluster.ts';
+import { sampled } from '../../build/engine/findings.ts';
 import { publishedRows, textsOf, visibleColumns, withoutQuarantine } from '../../build/engine/layout.ts';
 import { FLAGS } from '../../definitions/service-columns.ts';
 import { selectRows } from '../../engines/engine.ts';
@@ -30,7 +31,7 @@ export async function sampleOnEngine(
     const cells = text === null ? undefined : (JSON.parse(text) as (string | null)[]);
     if (!cells) return null;
     return Object.fromEntries(
-      names.map((name, at) => [name, name === FLAGS ? `{${flagsIn(cells[at]!).join()}}` : cells[at]!]),
+      names.map((name, at) => [name, name === FLAGS ? `{${flagsIn(cells[at]!).join()}}` : sampled(cells[at])]),
     );
   };
   const sample = async (change: RowSample['change']): Promise<RowSample[]> => {
