@@ -12,7 +12,7 @@ import { loadsOf, newLoadsOf, type State } from './state.ts';
 import type { BuildStep, FullStep, IncrementalStep } from './step.ts';
 
 type Method =
-  | Pick<FullStep, 'method' | 'reason' | 'isIdleView'>
+  | Pick<FullStep, 'method' | 'reason' | 'isIdleView' | 'needsNoKey'>
   | Pick<IncrementalStep, 'method' | 'reason' | 'loads' | 'withdrawn'>;
 
 interface Change {
@@ -67,7 +67,9 @@ export function chooseMethod(node: GraphNode, change: Change, group: Group, stat
   // Of two rows with one key the later wins, so the published table stands for all loads before the first that differs.
   const first = all.findIndex(({ id }, index) => id !== published.loads[index]);
   if (first < 0 && withdrawn.length === 0) return { method: 'incremental', reason: cause, loads: [], withdrawn };
-  if (first <= 0) return full(first === 0 ? 'Its oldest load changed, so all are read.' : 'Older rows may come back.');
+  if (first < 0) return full('Older rows may come back.');
+  if (first === 0)
+    return { method: 'full', reason: `${cause} Its oldest load changed, so all are read.`, needsNoKey: true };
   const loads = all.slice(first);
   const again = loads.length - newLoadsOf(state, node).length;
   const reason = again > 0 ? `${cause} It also reads ${count(again, 'later load')} again.` : cause;

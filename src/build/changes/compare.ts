@@ -1,13 +1,13 @@
 // Makes change sets, by comparing new rows with a published table.
 import { ORIGIN_COLUMNS } from '../../definitions/service-columns.ts';
 import type { Publication, Shape } from '../../plan/published.ts';
-import { selectEach, selectOne, type Session } from '../../postgres/connection.ts';
+import { execute, selectEach, selectOne, type Session } from '../../postgres/connection.ts';
 import { columnsOf } from '../../postgres/introspect.ts';
 import type { Column } from '../../sql/column.ts';
 import { columnList, ident, join, matching, raw, relation, type Sql, sql } from '../../sql/sql.ts';
 import { createScratchClause, type Workspace } from '../workspace.ts';
 import type { ChangeCounts, ChangeSet } from './change-set.ts';
-import { compareShapes, type ShapeChange } from './shape-change.ts';
+import { compareShapes, hasColumns, type ShapeChange } from './shape-change.ts';
 
 const [OLD, NEW] = [sql`_old`, sql`_new`];
 
@@ -36,6 +36,30 @@ export async function compareTables(
     sql`SELECT pg_relation_filenode(${published.inlined()}) AS filenode`,
   );
   return store(session, workspace, { ...header, filenode }, (oldRow) => byCopies(sides, header, oldRow));
+}
+
+/**
+ * The same for a candidate of so many `rows` that has no primary key. Nothing if its columns differ or it repeats a key.
+ * The comparison's counts show the latter, which spares sorting it.
+ */
+export async function compareIfUnique(
+  session: Session,
+  workspace: Workspace,
+  published: Publication,
+  rows: number,
+): Promise<ChangeSet | undefined> {
+  const { node, shape } = published;
+  if (!hasColumns(shape, await columnsOf(session, workspace.pathTo(node)))) return undefined;
+  const changes = await compareTables(session, workspace, published, shape);
+  const table = relation(changes.table);
+  const { isUnique } = await selectOne<{ isUnique: boolean }>(
+    session,
+    sql`SELECT (SELECT count(*) FROM ${relation(node)}) = ${rows - changes.inserted + changes.deleted} AND NOT EXISTS (
+      SELECT FROM ${table} WHERE _change = 'insert' GROUP BY ${columnList(shape.key)} HAVING count(*) > 1) AS "isUnique"`,
+  );
+  if (isUnique) return changes;
+  await execute(session, sql`DROP TABLE ${table}`, sql`DROP TYPE ${rowTypeOf(workspace, node)}`);
+  return undefined;
 }
 
 /**
@@ -101,7 +125,7 @@ async function store(
   const table = workspace.scratch(header.node, 'changes');
   // A composite keeps a wide table within 1,600 columns and 8 kB a row, as it can be stored out of line. Its type is a
   // copy, because Postgres refuses to retype a column of a table whose own row type is in use.
-  const rowType = relation(workspace.scratch(header.node, 'old_row_type'));
+  const rowType = rowTypeOf(workspace, header.node);
   const fields = (await columnsOf(session, header.node)).map(({ name, type }) => sql`${ident(name)} ${raw(type)}`);
   const oldRow = sql`CASE WHEN _old.ctid IS NOT NULL THEN ROW(_old.*)::${rowType} END`;
   const results = await selectEach<ChangeCounts>(
@@ -114,6 +138,10 @@ async function store(
       count(*) FILTER (WHERE _change = 'delete')::float8 AS deleted FROM ${relation(table)}`,
   );
   return { ...header, ...results.at(-1)![0]!, table };
+}
+
+function rowTypeOf(workspace: Workspace, node: string): Sql {
+  return relation(workspace.scratch(node, 'old_row_type'));
 }
 
 /** The records by which `_old` and `_new` are compared. */
@@ -149,7 +177,10 @@ const PLAIN_TYPE = /^(smallint|integer|bigint|boolean|date|uuid|timestamp with(o
 /** Unlike IS DISTINCT FROM, `record_image_eq` tells 1.0 from 1.00 and works on json. But it takes much longer. */
 function isDifferent(type: string, a: Sql, b: Sql): Sql {
   if (PLAIN_TYPE.test(type)) return sql`${a} IS DISTINCT FROM ${b}`;
-  if (type === 'text' || type === 'text[]') return sql`${a} IS DISTINCT FROM ${b} COLLATE "C"`;
+  const asText = sql`${a} IS DISTINCT FROM ${b} COLLATE "C"`;
+  if (type === 'text') return asText;
+  // Most rows have no flags, and comparing even empty arrays is slow.
+  if (type === 'text[]') return sql`(cardinality(${a}) + cardinality(${b}) IS DISTINCT FROM 0 AND ${asText})`;
   if (type === 'numeric') return sql`${a} IS DISTINCT FROM ${b} OR scale(${a}) <> scale(${b})`;
   return sql`NOT record_image_eq(ROW(${a}), ROW(${b}))`;
 }

@@ -33,3 +33,11 @@ export function compareShapes(before: Shape, after: Shape): ShapeChange {
 export function isSameShape({ added, dropped, retyped, rewrite }: ShapeChange): boolean {
   return !rewrite && added.length + dropped.length + retyped.length === 0;
 }
+
+/** Whether it has these very columns, in this order. */
+export function hasColumns({ columns: own }: Shape, columns: Column[]): boolean {
+  return (
+    own.length === columns.length &&
+    own.every(({ name, type }, at) => name === columns[at]!.name && type === columns[at]!.type)
+  );
+}

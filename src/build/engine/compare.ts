@@ -15,10 +15,17 @@ export interface EngineChanges extends ChangeCounts {
   /** The rows that come, and, with a negative size, those that go. */
   batches: Batch[];
   superseded: Batch[];
-  /** The published rows that go are those that meet any of these. Each is given the name that the rows go by. */
-  closings: ((alias: string) => Sql)[];
+  /** The published rows that go. No row is `among` two of these. */
+  closings: Closing[];
   /** A query of the rows that are written. */
   written: Sql;
+}
+
+interface Closing {
+  /** A condition that takes no join, and by which the engine can skip files. */
+  among: Sql;
+  /** Which of those rows go. It is given the name that they go by. */
+  goes: (alias: string) => Sql;
 }
 
 export interface Sides {
@@ -62,14 +69,18 @@ export async function compareOnEngine(job: Job, sides: Sides): Promise<EngineCha
   const isByKey = ({ isQuarantined }: Batch): boolean => isKeyed && !isQuarantined;
   const closings: EngineChanges['closings'] = [];
   if (of('update', 'delete').some(isByKey)) {
-    closings.push(
-      (alias) => sql`NOT _quarantined AND ${range}
-        AND EXISTS (SELECT 1 FROM ${changes} _gone WHERE ${replaces} AND ${matching(alias, layout.key, '_gone')})`,
-    );
+    closings.push({
+      among: sql`NOT _quarantined AND ${range}`,
+      goes: (alias) =>
+        sql`EXISTS (SELECT 1 FROM ${changes} _gone WHERE ${replaces} AND ${matching(alias, layout.key, '_gone')})`,
+    });
   }
   if (!of('delete').every(isByKey)) {
     const texts = sql`SELECT _text FROM ${changes} WHERE _text IS NOT NULL AND _change = 'delete'`;
-    closings.push(() => sql`${isKeyed ? sql`_quarantined AND` : EMPTY} ${rowText(dialect, layout)} IN (${texts})`);
+    closings.push({
+      among: isKeyed ? sql`_quarantined` : sql`true`,
+      goes: () => sql`${rowText(dialect, layout)} IN (${texts})`,
+    });
   }
   return {
     table,
@@ -89,8 +100,16 @@ export async function compareOnEngine(job: Job, sides: Sides): Promise<EngineCha
 
 /** A query of the `published` rows with the changes applied. */
 export function applied({ layout }: Job, published: Sql, { closings, written }: EngineChanges): Sql {
-  const stays = join([sql`true`, ...closings.map((goes) => sql`NOT (${goes('_old')})`)], ' AND ');
-  return sql`SELECT ${columnList(storedColumns(layout))} FROM (${published}) _old WHERE ${stays} UNION ALL ${written}`;
+  // Most rows are far from any change, and so are spared the join.
+  const isNear = join([sql`false`, ...closings.map(({ among }) => sql`(${among})`)], ' OR ');
+  const staying = [
+    sql`NOT coalesce(${isNear}, false)`,
+    ...closings.map((one) => sql`${one.among} AND NOT (${one.goes('_old')})`),
+  ];
+  const parts = staying.map(
+    (stays) => sql`SELECT ${columnList(storedColumns(layout))} FROM (${published}) _old WHERE ${stays}`,
+  );
+  return join([...parts, written], ' UNION ALL ');
 }
 
 function byKey({ layout }: Job, { before, after, adding }: Sides): Sql {

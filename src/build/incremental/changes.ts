@@ -1,7 +1,7 @@
 // SQL that turns a stage's old and new results into the changes of its table: `_sign`, `_ctid`, then its columns.
 import { columnList, EMPTY, ident, join, type Sql, sql } from '../../sql/sql.ts';
 import { listAfter, lookUp, matches, occurrenceOf, ownColumns, sideOf, tableAs } from './lookups.ts';
-import { columnAt, columnsOf, type Stage } from './stage.ts';
+import { columnsOf, type Stage } from './stage.ts';
 
 function textOf(stage: Stage, alias: Sql): Sql {
   return sql`ROW(${columnList(columnsOf(stage), alias)})::text COLLATE "C"`;
@@ -53,25 +53,36 @@ export function storedRows(stage: Stage, wanted?: Sql): Sql {
   return sql`SELECT -1 AS _sign, ctid AS _ctid, * FROM ${tableAs(stored, stage.id)}`;
 }
 
-/** A stage of totals from its results. If there are `stored` rows that they add to, each result has a `_sign`. */
-export function totalsOf(stage: Stage, results: Sql, stored?: Sql): Sql {
-  const { key } = stage;
-  const sums = columnsOf(stage).slice(key.length);
-  // The results have no count, so their terms are one column further left.
-  const terms = [sql`1`, ...sums.slice(1).map((_sum, index) => ident(columnAt(key.length + index)))].map((term) =>
-    stored ? sql`_sign * ${term}` : term,
-  );
-  const rows = sql`SELECT ${join([...key.map(ident), ...terms])} FROM (${results}) _results`;
-  const all = stored ? sql`SELECT ${columnList(columnsOf(stage))} FROM ${stored} UNION ALL ${rows}` : rows;
-  const totals = sums.map((sum) => sql`coalesce(sum(${ident(sum)}), 0)::numeric AS ${ident(sum)}`);
-  return sql`SELECT ${join([...key.map(ident), ...totals])} FROM (${all}) _terms(${columnList(columnsOf(stage))})
-    ${key.length > 0 ? sql`GROUP BY ${columnList(key)} HAVING sum(${ident(sums[0]!)}) > 0` : EMPTY}`;
+/** A stage of totals from its results. */
+export function totalsOf(stage: Stage, results: Sql): Sql {
+  return sumsOf(stage, termsOf(stage, results));
 }
 
-/** The changes that results with a `_sign` make to a stage of totals. */
+/** The changes that results with a `_sign` make to a stage of totals. They are summed at once, as a join may yield very many. */
 export function adjustTotals(stage: Stage, results: Sql[]): Sql {
+  const signed = sumsOf(stage, termsOf(stage, join(results, ' UNION ALL '), sql`_sign`), { keepsEmpty: true });
   const stored = storedRows(stage, sql`SELECT ${columnList(stage.key)} FROM _signed`);
-  const adjusted = sql`TABLE _before UNION ALL SELECT 1, NULL, * FROM (${totalsOf(stage, sql`TABLE _signed`, sql`_before`)}) _after`;
-  return sql`WITH _signed AS MATERIALIZED (${join(results, ' UNION ALL ')}), _before AS MATERIALIZED (${stored})
-    ${net(stage, adjusted)}`;
+  const after = sumsOf(stage, sql`SELECT ${columnList(columnsOf(stage))} FROM _before UNION ALL TABLE _signed`);
+  return sql`WITH _signed AS MATERIALIZED (${signed}), _before AS MATERIALIZED (${stored})
+    ${net(stage, sql`TABLE _before UNION ALL SELECT 1, NULL, * FROM (${after}) _after`)}`;
+}
+
+/** Each result as a row of the stage. */
+function termsOf(stage: Stage, results: Sql, sign?: Sql): Sql {
+  const { key } = stage;
+  // The results have no count, so their terms are one column further left.
+  const terms = columnsOf(stage)
+    .slice(key.length, -1)
+    .map((term) => (sign ? sql`${sign} * ${ident(term)}` : ident(term)));
+  return sql`SELECT ${join([...key.map(ident), sign ?? sql`1`, ...terms])} FROM (${results}) _results`;
+}
+
+/** Adds up the rows with one key. Unless it `keepsEmpty`, a key whose count comes to nothing is left out. */
+function sumsOf(stage: Stage, rows: Sql, { keepsEmpty = false } = {}): Sql {
+  const { key } = stage;
+  const sums = columnsOf(stage).slice(key.length);
+  const totals = sums.map((sum) => sql`coalesce(sum(${ident(sum)}), 0)::numeric AS ${ident(sum)}`);
+  const having = keepsEmpty ? EMPTY : sql`HAVING sum(${ident(sums[0]!)}) > 0`;
+  return sql`SELECT ${join([...key.map(ident), ...totals])} FROM (${rows}) _terms(${columnList(columnsOf(stage))})
+    ${key.length > 0 ? sql`GROUP BY ${columnList(key)} ${having}` : EMPTY}`;
 }

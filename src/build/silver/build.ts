@@ -102,7 +102,7 @@ export async function buildTable(given: BuildContext, node: TableNode, listed: L
     },
     rows: { read, out, quarantined: findings.quarantined, duplicates, superseded, flagged: findings.flagged },
     total,
-    changes,
+    changes: changes ?? staged.compared,
     checks,
     drift: review.drift,
   };

@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import { loadsById } from '../../catalog/loads.ts';
 import { bronzeRows } from '../../definitions/nodes.ts';
 import { hasChanges, type Load } from '../../plan/loads.ts';
@@ -6,12 +5,12 @@ import { confirmMethod, type Obstacle } from '../../plan/method.ts';
 import type { BuildStep, IncrementalStep } from '../../plan/step.ts';
 import { execute, select } from '../../postgres/connection.ts';
 import { columnsOf } from '../../postgres/introspect.ts';
-import type { Column } from '../../sql/column.ts';
 import { columnList, EMPTY, ident, matching, relation, sql } from '../../sql/sql.ts';
 import { createCandidate } from '../changes/applied.ts';
 import type { ChangeSet } from '../changes/change-set.ts';
 import { compareRows } from '../changes/compare.ts';
 import { ANY_JOIN, isFewOf, ONLY_LOOKUPS } from '../changes/lookups.ts';
+import { hasColumns } from '../changes/shape-change.ts';
 import { quarantineOf } from '../quality/audit-findings.ts';
 import { discardFindings } from '../quality/findings.ts';
 import { changedAmong, deletedRecords, idsOf } from './bronze-rows.ts';
@@ -65,9 +64,7 @@ async function findObstacle(
   const outdated = changedAmong(node, staged.loads, quarantineOf(published!));
   if (outdated && (await select(session, sql`${outdated} LIMIT 1`)).length > 0) return 'changedInQuarantine';
   const { shape } = published!;
-  const columns = await columnsOf(session, staged.table);
-  const typed = (some: Column[]): string[][] => some.map(({ name, type }) => [name, type]);
-  if (!isDeepStrictEqual(typed(columns), typed(shape.columns))) return 'newColumns';
+  if (!hasColumns(shape, await columnsOf(session, staged.table))) return 'newColumns';
 
   const table = relation(staged.table);
   const sameKey = matching('_new', node.key, '_old');

@@ -1,5 +1,5 @@
 import { bronzeRows, isDistinct, type TableNode } from '../../definitions/nodes.ts';
-import { DUPLICATE_KEY, isForeignKey, MISSING_KEY, type Rule } from '../../definitions/rules.ts';
+import { comparesOwnRows, DUPLICATE_KEY, isForeignKey, MISSING_KEY, type Rule } from '../../definitions/rules.ts';
 import { SERVICE_COLUMNS } from '../../definitions/service-columns.ts';
 import { hasChanges, type Load } from '../../plan/loads.ts';
 import { inPublishedOrder } from '../../plan/published.ts';
@@ -8,6 +8,8 @@ import { CupelError } from '../../platform/errors.ts';
 import { execute, selectOne, type Session, transaction } from '../../postgres/connection.ts';
 import { EMPTY, relation, sql } from '../../sql/sql.ts';
 import { analyze, createTableClause } from '../candidate.ts';
+import type { ChangeSet } from '../changes/change-set.ts';
+import { compareIfUnique } from '../changes/compare.ts';
 import { Findings } from '../quality/findings.ts';
 import { flagBrokenReferences } from '../quality/flags.ts';
 import { addPrimaryKey, tryConstraint } from '../quality/keys.ts';
@@ -33,11 +35,13 @@ export interface Staged extends Losses {
   /** The rules whose failures count toward `max_rejected`. */
   castRules: Rule[];
   read: number;
+  /** If the whole table has been compared with the published one on the way. */
+  compared?: ChangeSet | undefined;
 }
 
 /** Casts the loads into `table`, quarantines the rows that break a rule, and keeps one row for each key. */
 export async function stageLoads(context: TableContext, loads: Load[], table: string): Promise<Staged> {
-  const { session, workspace, published, node, columns } = context;
+  const { session, workspace, published, node, columns, step } = context;
   const names = columns.map((column) => column.name);
   const indexes = await indexesToFit(context, names);
   const order = inPublishedOrder([...names, ...SERVICE_COLUMNS], published);
@@ -52,9 +56,12 @@ export async function stageLoads(context: TableContext, loads: Load[], table: st
       query,
     );
   const isHuge = node.userSql.size === 0 && landed >= PARALLEL_ROWS;
-  const built = await (isHuge ? inParallel(session, create) : create()).catch(async (error: unknown) =>
-    Promise.reject(await locateFailingRow(context, loads, error)),
-  );
+  // Bronze also holds the file's earlier versions, and has no statistics that would make Postgres skip them.
+  const skipsVersions = step.method === 'full' && published && node.stream.mode === 'replace';
+  if (skipsVersions) await execute(session, sql`SET enable_seqscan = off`);
+  const built = await (isHuge ? inParallel(session, create) : create())
+    .finally(() => skipsVersions && execute(session, sql`RESET enable_seqscan`))
+    .catch(async (error: unknown) => Promise.reject(await locateFailingRow(context, loads, error)));
   await analyze(session, table, names.length);
   const { read, current } = await countRead(session, node, loads, built);
 
@@ -68,13 +75,18 @@ export async function stageLoads(context: TableContext, loads: Load[], table: st
   await flagBrokenReferences(context, node, table);
   const addKey = sql`${isHuge ? SORT_IN_PARALLEL : EMPTY}${addPrimaryKey(table, node.key)}`;
   const tryKey = async (): Promise<boolean> => node.key.length === 0 || tryConstraint(session, addKey);
+  const comparesFirst =
+    step.method === 'full' && step.needsNoKey && !rules.some((rule) => comparesOwnRows(rule, node.id));
+  let compared: ChangeSet | undefined;
   // Where all rules are about the key, adding it shows that no row breaks one, which spares a scan.
-  const isKeyFirst = node.key.length > 0 && rules.every(({ name }) => name === MISSING_KEY || name === DUPLICATE_KEY);
+  const isKeyFirst =
+    !comparesFirst && node.key.length > 0 && rules.every(({ name }) => name === MISSING_KEY || name === DUPLICATE_KEY);
   let hasKey = isKeyFirst && (await tryKey());
   if (hasKey) findings.noteNoFlags();
   else {
     await quarantineForIndexes(context, indexes, table, findings);
-    if (!isKeyFirst || findings.quarantined > 0) hasKey = await tryKey();
+    if (comparesFirst) compared = await compareIfUnique(session, workspace, published!, built - findings.quarantined);
+    if (!isKeyFirst || findings.quarantined > 0) hasKey = compared !== undefined || (await tryKey());
   }
   const known = new Set(published?.loads);
   const arrived = idsOf(loads).filter((id) => !known.has(id));
@@ -93,6 +105,7 @@ export async function stageLoads(context: TableContext, loads: Load[], table: st
     rules,
     castRules: castRules.filter((rule) => !rule.isSourceError),
     read,
+    compared,
     duplicates: current - built + losses.duplicates,
     superseded: read - current + losses.superseded,
   };

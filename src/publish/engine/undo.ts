@@ -23,7 +23,7 @@ export async function undoOnEngine(
     hasQuarantine: true,
   });
   // Older copies of a repeated row were not compared, so they must stay.
-  const closings = found.closings.map((goes) => (alias: string) => sql`${isNewer} AND ${goes(alias)}`);
+  const closings = found.closings.map(({ among, goes }) => ({ among: sql`${isNewer} AND ${among}`, goes }));
   const keys = { areAdded: found.inserted > 0, areRemoved: found.deleted > 0 };
   return { job, table, changes: { ...found, closings }, readable: { ...publishedRemote(earlier), keys } };
 }

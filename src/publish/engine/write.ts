@@ -65,8 +65,8 @@ async function writeChanges({ before, after }: Release, { job, table: name, chan
   const statements = [
     ...(strays > 0 ? undoing : []),
     ...changes!.closings.map(
-      (goes) =>
-        sql`UPDATE ${table} SET _to = ${BigInt(after.version)} WHERE _to = ${FOREVER} AND ${goes(name.split('.')[2]!)}`,
+      ({ among, goes }) =>
+        sql`UPDATE ${table} SET _to = ${BigInt(after.version)} WHERE _to = ${FOREVER} AND ${among} AND ${goes(name.split('.')[2]!)}`,
     ),
     sql`INSERT INTO ${table} (${columns}, _from, _to) SELECT ${columns}, ${versionsOf(after.version)} FROM (${changes!.written}) _rows`,
   ];
