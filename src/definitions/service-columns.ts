@@ -1,4 +1,5 @@
 // Service columns are the ones that Cupel adds to a table. In users' SQL they take effect only where they are named.
+import { memoized } from '../platform/collections.ts';
 import { CupelError } from '../platform/errors.ts';
 import type { UserSql } from '../sql/analyze.ts';
 import type { Column } from '../sql/column.ts';
@@ -59,7 +60,7 @@ export function hideInExpression(node: GraphNode, expression: UserSql, columns: 
 }
 
 /** Whether a node's SQL selects a service column or needs edits to hide one, judged by its syntax alone. */
-export function hidesServiceColumns(node: GraphNode): boolean {
+export const hidesServiceColumns = memoized((node: GraphNode): boolean => {
   if (node.engine) return false;
   const service = SERVICE_COLUMNS.map((name) => ({ name, type: '' }));
   try {
@@ -71,4 +72,4 @@ export function hidesServiceColumns(node: GraphNode): boolean {
     if (error instanceof SqlFault) return true;
     throw error;
   }
-}
+});

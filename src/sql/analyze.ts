@@ -52,7 +52,7 @@ const PLAIN_SELECT_FIELDS = ['targetList', 'limitOption', 'op'];
 /** Accepts exactly one SELECT. Throws a `SqlFault`. */
 export function analyzeQuery(text: string): UserSql {
   const statement = onlySelect(text, '', 'A model is exactly one SELECT statement.');
-  const semicolon = scan(text).tokens.find((token) => token.text === ';');
+  const semicolon = text.includes(';') && scan(text).tokens.find((token) => token.text === ';');
   const body = semicolon ? Buffer.from(text).toString('utf8', 0, semicolon.start) : text;
   return collect(statement, body, 0);
 }
@@ -68,7 +68,7 @@ export function analyzeExpression(text: string): UserSql {
     !target.ResTarget.name &&
     others.length === 0 &&
     Object.keys(statement).every((field) => PLAIN_SELECT_FIELDS.includes(field)) &&
-    !scan(text).tokens.some((token) => token.text === ';');
+    !(text.includes(';') && scan(text).tokens.some((token) => token.text === ';'));
   if (!isPlain) throw new SqlFault(refusal, { line: 1, column: 1 });
 
   const expression = collect(statement, text, EXPRESSION_PREFIX.length);
