@@ -79,3 +79,57 @@ it('holds up no first run, and is refused on a view', async () => {
   const { error } = await cupel.tryApply(SHOP + project(`${DIVIDES}, materialize: view`));
   expect(error!.detail).toContain('A view cannot keep its last version');
 });
+
+const rollBack = async (cupel, id: string) => {
+  const { data, error } = await cupel.client.POST('/v1/runs/{id}/rollback', {
+    params: { path: { id }, query: { wait: true } },
+  });
+  expect(data?.status, error?.detail ?? data?.error?.message).toBe('succeeded');
+};
+const STALE = 'SELECT node FROM cupel.publications WHERE stale IS NOT NULL ORDER BY 1';
+
+it('stays stale for as long as a check of its unchanged rows fails', async () => {
+  const check = 'checks: { busy: { sql: SELECT * FROM silver.shop_a WHERE orders = 0 } }';
+  const cupel = await shop(spend(2), `models: { m: { optional: true, sql: SELECT 1 AS n, ${check} } }`);
+  await cupel.succeeds();
+  cupel.write(spend(0));
+  for (let again = 0; again < 2; again++) {
+    expect(stepOf(await cupel.succeeds(), 'gold.m').status).toBe('blocked');
+    expect(await cupel.rows(STALE)).toEqual([['gold.m']]);
+  }
+  cupel.write(spend(1));
+  await cupel.succeeds();
+  expect(await cupel.rows(STALE)).toEqual([]);
+});
+
+it('rolls back a run that left it stale', async () => {
+  const cupel = await shop(spend(2), project(DIVIDES));
+  await cupel.succeeds();
+  cupel.write(spend(0));
+  await rollBack(cupel, (await cupel.succeeds()).id);
+  await cupel.succeeds();
+  expect([await cupel.rows(STATE), await cupel.rows(STALE)]).toEqual([[[5, 5, 2, 2]], []]);
+});
+
+it.each(['', ', references: { id: { table: silver.a, then: block } }'])(
+  'is stale again once the run that mended it is rolled back%s',
+  async (more) => {
+    const cupel = await shop(spend(2, '2,1,1\n'), project(DIVIDES + more));
+    await cupel.succeeds();
+    cupel.write(spend(0));
+    await cupel.succeeds();
+    cupel.write(spend(5));
+    await rollBack(cupel, (await cupel.succeeds()).id);
+    expect(stepOf(await cupel.succeeds(), 'gold.ratio').status).toBe('failed');
+    expect(await cupel.rows(STALE)).toEqual([['gold.best'], ['gold.ratio']]);
+  },
+);
+
+it('does not keep a column that is dropped in a run that succeeds', async () => {
+  const people = (columns: string) =>
+    `tables: { a: { from: shop.a, columns: { ${columns} } } }\nmodels: { m: { optional: true, sql: SELECT ssn FROM silver.a } }`;
+  const cupel = await shop({ 'a.csv': 'id,ssn\n1,a-1\n' }, people(''));
+  await cupel.succeeds();
+  await cupel.apply(SHOP + people('ssn: { drop: true }'));
+  expect((await cupel.fails()).error!.message).toContain('column "ssn" does not exist');
+});

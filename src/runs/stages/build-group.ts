@@ -84,6 +84,11 @@ export class GroupBuild {
     const failures = [...checks.filter(({ status }) => status === 'failed'), ...errors];
     const changed = [...this.#releases.keys()].filter((id) => this.#hasChanged(id));
     const stale = staleNodes(this.#group, new Set(failures.map(({ table_name }) => table_name)), new Set(changed));
+    // A last version may hold the values of a column that this run drops.
+    const drops = [...this.#releases.values()].some(
+      ({ before, after }) => after.shape.drops !== undefined && after.shape.drops !== before?.shape.drops,
+    );
+    if (drops && [...stale.keys()].some((id) => this.#baseline.publications.has(id))) return new Map();
     for (const [id, message] of stale) {
       this.#releases.delete(id);
       if (steps.get(id)?.status === 'succeeded') steps.set(id, { status: 'skipped', message });
@@ -250,7 +255,8 @@ export class GroupBuild {
       return;
     }
     const mayDiffer = check.reads.some((id) => this.#hasChanged(id)) || whyUnrepeatable([check.query], this.#baseline);
-    if (!isBuilt && !mayDiffer) return;
+    // What it reads went on while it was stale, with this check failed or not run.
+    if (!isBuilt && !mayDiffer && !this.#baseline.publications.get(node.id)?.stale) return;
     const result = await this.#onSession(node, async (session) => {
       const inputs = new Map<string, Input>();
       for (const id of check.reads) inputs.set(id, await this.#bring(session, id, node));

@@ -101,7 +101,7 @@ export async function rollBack(attempt: Attempt, original: string): Promise<Endi
           version: hasChanged && !cameOutTheSame({ changes, remote }) ? version : current.version,
           logged_since: current.logged_since,
           fingerprint:
-            hasSameLogic(node, earlier) && !wasBehind
+            hasSameLogic(node, earlier) && !wasBehind && !earlier.stale
               ? fingerprintOf({ ...node, definition: earlier.definition }, inputVersions, earlier.loads)
               : earlier.fingerprint,
           held_definition: isSameDefinition(node, current, earlier)
@@ -111,7 +111,8 @@ export async function rollBack(attempt: Attempt, original: string): Promise<Endi
         publications.set(node.id, after);
         releases.push({ node, before: current, after, changes, remote });
       }
-      const nodes = group.filter(({ id }) => publications.has(id));
+      // A stale table has no foreign keys, as its parents have gone on.
+      const nodes = group.filter(({ id }) => publications.has(id) && !publications.get(id)!.stale);
       await writeToEngines(releases);
       await publish(session, {
         runId,
@@ -172,7 +173,10 @@ async function planRollback(database: Database, on: Queryable, original: string)
     const changed = inputs.find(
       (input) => releases.has(input) && releases.get(input)!.before!.version !== publications.get(input)!.version,
     );
-    if (changed && publications.has(id) && !releases.has(id)) refuse(`${id} has been built from ${changed} since.`);
+    const own = publications.get(id);
+    if (!changed || !own || releases.has(id)) continue;
+    const wasLeftBehind = own.stale && BigInt(own.version) < BigInt(publications.get(changed)!.version);
+    if (!wasLeftBehind) refuse(`${id} has been built from ${changed} since.`);
   }
   return [...graph.nodes.values()]
     .filter(({ id }) => releases.has(id))
