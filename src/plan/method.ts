@@ -88,12 +88,17 @@ export function confirmMethod(step: IncrementalStep, obstacle: Obstacle | undefi
 /** An incremental candidate is a view over the published rows and the changes, which some SQL cannot read. */
 function whyReadWhole({ id, key }: GraphNode, { nodes }: Group, { functions }: State): string | undefined {
   const isAggregate = (name: string): boolean => functions.get(name)?.isAggregate ?? false;
-  for (const model of nodes) {
-    if (model.layer !== 'gold' || !model.inputs.includes(id)) continue;
-    if (model.query.stored.some(({ parts }) => parts.join('.') === id))
-      return `${model.id} samples it, or reads a system column such as ctid.`;
-    if (key.length > 0 && reliesOnPrimaryKey(model.query.statement, id, key, isAggregate))
-      return `${model.id} groups by its key and selects other columns, which takes a table with that primary key.`;
+  const readers = nodes.flatMap((node) => [
+    ...(node.layer === 'gold' && node.inputs.includes(id) ? [[node.id, node.query] as const] : []),
+    ...node.checks.flatMap(({ name, reads, query }) =>
+      reads.includes(id) ? [[`The check ${name} of ${node.id}`, query] as const] : [],
+    ),
+  ]);
+  for (const [reader, { stored, statement }] of readers) {
+    if (stored.some(({ parts }) => parts.join('.') === id))
+      return `${reader} samples it, or reads a system column such as ctid.`;
+    if (key.length > 0 && reliesOnPrimaryKey(statement, id, key, isAggregate))
+      return `${reader} groups by its key and selects other columns, which takes a table with that primary key.`;
   }
   return undefined;
 }

@@ -61,11 +61,13 @@ function contentOf(node: GraphNode | undefined): string {
   return fingerprint(node?.spec, [...(node?.userSql.values() ?? [])].map(({ text }) => text).toSorted());
 }
 
-/** A changed input can make a model that is itself unchanged show other rows of an outside table. */
+/** A changed input can make a model or a check that is itself unchanged show other rows of an outside table. */
 function withDownstream(changed: GraphNode[], { nodes }: Graph): GraphNode[] {
   const ids = new Set(changed.map(({ id }) => id));
   for (const { id, inputs } of nodes.values()) if (inputs.some((input) => ids.has(input))) ids.add(id);
-  return [...ids].map((id) => nodes.get(id)!);
+  return [...nodes.values()].filter(
+    ({ id, checks }) => ids.has(id) || checks.some(({ reads }) => reads.some((read) => ids.has(read))),
+  );
 }
 
 function readsOutside(nodes: GraphNode[]): Fault[] {

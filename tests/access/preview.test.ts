@@ -14,6 +14,8 @@ const PROJECT = {
     ids: { sql: 'SELECT id FROM silver.people' },
     wanted: { sql: 'SELECT 1 AS id' },
     pay: { sql: 'SELECT * FROM public.pay JOIN gold.wanted USING (id)' },
+    barred: { sql: 'SELECT 0 AS id' },
+    guard: { sql: 'SELECT 1 AS n', checks: { paid: { sql: 'SELECT * FROM public.pay JOIN gold.barred USING (id)' } } },
   },
 };
 
@@ -76,4 +78,9 @@ it('has no say in production', async () => {
   expect(answers.map(({ status }) => status)).toEqual(Array(6).fill(403));
   const { json } = await as('POST', '/graphql', { query: `{ run(id: "${production.id}") { id } }` });
   expect(json.errors[0].extensions.code).toBe('forbidden');
+});
+
+it('cannot steer an unchanged check to other rows of an outside table', async () => {
+  const { json } = await preview(({ models }) => (models.barred.sql = 'SELECT 1 AS id'));
+  expect(json.detail).toContain('models.guard.checks.paid.sql');
 });

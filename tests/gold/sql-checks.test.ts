@@ -55,3 +55,16 @@ it.each([
   );
   expect(error!.detail).toContain(message);
 });
+
+it.each([
+  'SELECT id, code FROM gold.m GROUP BY id HAVING count(*) > 1',
+  'SELECT * FROM gold.m TABLESAMPLE SYSTEM (50) WHERE id < 0',
+])('gives a real table to the check %s', async (sql) => {
+  const cupel = await shop(
+    FILES,
+    `models: { m: { sql: "SELECT id, code FROM silver.shop_a", key: id, checks: { c: { sql: "${sql}" } } } }`,
+  );
+  await cupel.succeeds();
+  cupel.write({ 'a.csv': 'id,code\n1,x\n2,z\n' });
+  await cupel.succeeds();
+});
