@@ -6,7 +6,7 @@ import { whyAlwaysBuilt } from './always-built.ts';
 import { isPaused, snapshotOf, whatIsNewOnEngine } from './engines.ts';
 import { fingerprintOf, isInStep } from './fingerprint.ts';
 import { chooseMethod } from './method.ts';
-import type { Publication } from './published.ts';
+import { LOST_ALIAS, type Publication } from './published.ts';
 import { loadsOf, newLoadsOf, type State } from './state.ts';
 import type { Outcome, PlannedStep, SkippedStep } from './step.ts';
 
@@ -69,6 +69,7 @@ function planStep(node: GraphNode, inputs: Outcome[], group: Group, state: State
 
 function whatChanged(node: GraphNode, published: Publication, versions: string[], state: State): string {
   if (published.definition !== node.definition) return 'Its definition changed.';
+  if (published.fingerprint === LOST_ALIAS) return `Its alias ${published.shape.alias} was dropped or replaced.`;
   if (published.shape.engine?.isRestored) return 'Its table on the engine may be ahead of the restored backup.';
   const inputs = node.inputs.filter((id, index) => state.publications.get(id)?.version !== versions[index]);
   if (inputs.length > 0) return `${someOf(inputs)} changed.`;

@@ -138,6 +138,9 @@ export interface Publication {
   stale?: string | null;
 }
 
+/** Stands for the fingerprint of a node whose alias is gone, so that it is published again. */
+export const LOST_ALIAS = 'lost alias';
+
 /** What Postgres is to show as each column's comment. */
 export function commentsOf({ columns, descriptions = {} }: Shape): Map<string, string | undefined> {
   const described = new Map(Object.entries(descriptions));

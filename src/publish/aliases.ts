@@ -14,7 +14,10 @@ import type { Release } from './release.ts';
 const MOST_NAMED = 20;
 
 /** The aliases of these publications that are still the views which Cupel made. */
-export async function ownAliases(session: Session, published: Publication[]): Promise<Set<string>> {
+export async function ownAliases(
+  session: Session,
+  published: Pick<Publication, 'node' | 'shape'>[],
+): Promise<Set<string>> {
   const named = published.filter(({ shape }) => shape.alias);
   if (named.length === 0) return new Set();
   const aliases = named.map(({ shape }) => shape.alias!);
@@ -26,6 +29,23 @@ export async function ownAliases(session: Session, published: Publication[]): Pr
         WHERE ev_class = pg_class.oid AND refobjid = to_regclass(node))`,
   );
   return new Set(own.map(({ alias }) => alias));
+}
+
+/** Of the aliases that the releases need, those which Cupel made for other nodes, such as a model before it was renamed. */
+export async function handedOver(session: Session, releases: Release[], own: Set<string>): Promise<Set<string>> {
+  const wanted = releases.flatMap(({ after }) => after.shape.alias ?? []).filter((alias) => !own.has(alias));
+  if (wanted.length === 0) return new Set();
+  const holders = await select<Pick<Publication, 'node' | 'shape'>>(
+    session,
+    sql`SELECT node, shape FROM cupel.publications WHERE shape ->> 'alias' = ANY(${wanted})`,
+  );
+  return ownAliases(session, holders);
+}
+
+/** The publications whose alias has been dropped or replaced. */
+export async function withLostAlias(session: Session, published: Publication[]): Promise<Publication[]> {
+  const own = await ownAliases(session, published);
+  return published.filter(({ shape }) => shape.alias && !own.has(shape.alias));
 }
 
 /** Refuses if anything but one of the `own` views has a name that the releases need. */

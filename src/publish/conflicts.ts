@@ -3,7 +3,7 @@ import { CupelError } from '../platform/errors.ts';
 import { execute, type Session } from '../postgres/connection.ts';
 import { existing } from '../postgres/introspect.ts';
 import { relation, type Sql, sql } from '../sql/sql.ts';
-import { dropAlias, ownAliases, requireFreeAliases } from './aliases.ts';
+import { dropAlias, handedOver, ownAliases, requireFreeAliases } from './aliases.ts';
 import { ownForeignKeys } from './constraints.ts';
 import { viewsOn } from './dependents.ts';
 import { dropEnvironmentViews, outsideEnvironments } from './environments.ts';
@@ -41,7 +41,9 @@ export async function dropConflicts(
     session,
     releases.flatMap(({ before }) => before ?? []),
   );
-  await requireFreeAliases(session, releases, aliases);
+  const inherited = await handedOver(session, releases, aliases);
+  await requireFreeAliases(session, releases, new Set([...aliases, ...inherited]));
+  if (!checkOnly) await execute(session, ...[...inherited].map(dropAlias));
   const result: Dropped = { nodes: new Set(), grants: [], aliases };
   const dropOwnAlias = async (alias: string): Promise<void> => {
     if (!checkOnly && aliases.delete(alias)) await execute(session, dropAlias(alias));
@@ -64,7 +66,7 @@ export async function dropConflicts(
 
     const dependents = await viewsOn(session, id, whole ? undefined : columns);
     const views = await (checkOnly ? outsideEnvironments : dropEnvironmentViews)(session, dependents);
-    const foreign = views.filter((view) => !own.has(view) && !aliases.has(view));
+    const foreign = views.filter((view) => !own.has(view) && !aliases.has(view) && !inherited.has(view));
     if (foreign.length > 0) {
       throw new CupelError(
         'shape_conflict',

@@ -70,3 +70,26 @@ it.each([
   const cupel = await shop(FILES);
   expect((await cupel.tryApply(SHOP + project('id', alias))).error!.detail).toContain(message);
 });
+
+it('passes an alias on to a renamed model, and back', async () => {
+  const named = (name: string) => `models: { ${name}: { alias: mart.orders, sql: "SELECT '${name}' AS own" } }`;
+  const cupel = await shop(FILES, '', {});
+  for (const name of ['old', 'renamed', 'old']) {
+    await cupel.apply(SHOP + named(name));
+    await cupel.succeeds({ dry_run: true });
+    await cupel.succeeds();
+    expect(await cupel.rows('TABLE mart.orders')).toEqual([[name]]);
+  }
+  await cupel.client.DELETE('/v1/models/{name}', { params: { path: { name: 'renamed' }, query: { drop: true } } });
+  expect(await cupel.rows(`SELECT own, to_regclass('gold.renamed')::text FROM mart.orders`)).toEqual([['old', null]]);
+});
+
+it('notices that an alias is replaced or gone, although nothing else has changed', async () => {
+  const cupel = await shop(FILES, project(), {});
+  await cupel.succeeds();
+  await cupel.rows('DROP VIEW "Mart"."Orders"; CREATE TABLE "Mart"."Orders" AS SELECT 7 AS id');
+  expect((await cupel.blocks()).error!.message).toContain('in the way of aliases: Mart.Orders.');
+  await cupel.rows('DROP SCHEMA "Mart" CASCADE');
+  await cupel.succeeds();
+  expect(await cupel.rows('SELECT t.id::int, v.n::int FROM "Mart"."Orders" t, "Mart".v')).toEqual([[1, 10]]);
+});

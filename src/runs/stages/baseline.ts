@@ -10,10 +10,11 @@ import { isForeignKey } from '../../definitions/rules.ts';
 import { type HeldLoad, heldLoads, readCurrentLoads } from '../../ingest/current-loads.ts';
 import { SourceLoads } from '../../ingest/source-loads.ts';
 import { cosmeticEdits } from '../../plan/cosmetic.ts';
-import { type Publication, publishedInPlace } from '../../plan/published.ts';
+import { LOST_ALIAS, type Publication, publishedInPlace } from '../../plan/published.ts';
 import type { State } from '../../plan/state.ts';
 import { selectOne, type Session, write } from '../../postgres/connection.ts';
 import { describeFunctions } from '../../postgres/introspect.ts';
+import { withLostAlias } from '../../publish/aliases.ts';
 import { foreignKeysAround } from '../../publish/dependents.ts';
 import { json, sql } from '../../sql/sql.ts';
 import type { Attempt } from '../jobs/attempt.ts';
@@ -78,6 +79,9 @@ export async function readBaseline(
   const publications = await readPublications(session);
   const edited = cosmeticEdits(nodes, publications);
   for (const publication of edited) publications.set(publication.node, publication);
+  const aliased = nodes.flatMap(({ id, spec }) => (spec.alias && publications.get(id)) || []);
+  for (const publication of await withLostAlias(session, aliased))
+    publications.set(publication.node, { ...publication, fingerprint: LOST_ALIAS });
   const children = nodes.filter(({ rules }) => rules.some(isForeignKey)).map(({ id }) => id);
   const foreignKeys = children.length > 0 ? await foreignKeysAround(session, children) : [];
   const overrides = await readOverrides(session, attempt, nodes);
