@@ -42,7 +42,7 @@ export async function loadProject(given: string): Promise<LocalProject> {
     : [];
   const file = PROJECT_FILES.find((name) => entries.includes(name));
   if (file) return readProject(path.join(location, file));
-  if (entries.includes(DBT_PROJECT) || (stats.isDirectory() && (await hasManifest(location)))) {
+  if (stats.isDirectory() && (await isDbtFolder(location))) {
     const dbt = await readDbt(location, {});
     return {
       name: dbt.project.project,
@@ -94,7 +94,7 @@ async function readProject(file: string): Promise<LocalProject> {
 
   let project = written ?? {};
   let dbt: DbtProject | undefined;
-  if (isObject(project) && ('dbt' in project || (await hasManifest(folder)))) {
+  if (isObject(project) && ('dbt' in project || (await isDbtFolder(folder)))) {
     const { dbt: given, ...own } = project;
     const settings = given ?? {};
     refuse(faultsOf(Closed({ dbt: DbtSettings }), { dbt: settings }));
@@ -109,8 +109,9 @@ async function readProject(file: string): Promise<LocalProject> {
   return { name, folder, file, project: valid, isBlank: written === null, dbt };
 }
 
-function hasManifest(folder: string): Promise<boolean> {
-  return stat(path.join(folder, MANIFEST)).then(Boolean, () => false);
+async function isDbtFolder(folder: string): Promise<boolean> {
+  const has = (file: string): Promise<boolean> => stat(path.join(folder, file)).then(Boolean, () => false);
+  return (await has(DBT_PROJECT)) || has(MANIFEST);
 }
 
 async function readDbt(folder: string, settings: DbtSettings): Promise<DbtProject> {

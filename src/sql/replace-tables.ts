@@ -1,6 +1,7 @@
 import { namesIn } from './analyze.ts';
 import type { Edit } from './edits.ts';
-import { type ColumnRef, type RangeVar, scan } from './parser.ts';
+import { splitName } from './naming.ts';
+import { type ColumnRef, type Node, type RangeVar, scan } from './parser.ts';
 import { ident } from './sql.ts';
 import { columnOf, nodesIn } from './tree.ts';
 
@@ -20,15 +21,28 @@ export function replaceTables(
   const nodes = nodesIn(tree);
   const used = new Set(nodes.flatMap((node) => columnOf(node) ?? []));
 
-  const ofTable = ({ catalogname, schemaname, relname, alias, location }: RangeVar): Edit[] => {
+  /** Whether a name already means something in the SELECT that reads a table. */
+  const isTaken = (name: string, table: RangeVar): boolean => {
+    const select = nodes.findLast(
+      (node) => 'fromClause' in node && nodesIn(node.fromClause).includes(table as unknown as Node),
+    );
+    return nodesIn(select).some((node) => {
+      const { relname, aliasname } = node as { relname?: string; aliasname?: string };
+      return [relname, aliasname, ...(columnOf(node) ?? [])].includes(name);
+    });
+  };
+  const ofTable = (table: RangeVar): Edit[] => {
+    const { catalogname, schemaname, relname, alias, location } = table;
     const parts = [catalogname, schemaname, relname].filter((part) => part !== undefined);
     const other = replacement(parts);
     if (other === undefined) return [];
     const at = indexes.get(location!)!;
     const [before, end] = [tokens[at - 1]!, tokens[at + 2 * (parts.length - 1)]!.end];
     const isSameName = other.endsWith(`.${relname}`) || other.endsWith(`.${ident(relname!).inlined()}`);
-    const needsName = other.startsWith('(') || (used.has(relname!) && !isSameName);
-    const named = alias || !needsName ? other : `${other} AS ${ident(relname!).inlined()}`;
+    const needsName = (): boolean =>
+      other.startsWith('(') ||
+      (!isSameName && (used.has(relname!) || isTaken(splitName(other).name.replaceAll('"', ''), table)));
+    const named = alias || !needsName() ? other : `${other} AS ${ident(relname!).inlined()}`;
     // The short form TABLE takes neither a subquery nor an alias.
     return before.text.toLowerCase() === 'table'
       ? [{ start: before.start, end, text: `SELECT * FROM ${named}` }]

@@ -33,7 +33,7 @@ export async function* readCsv(text: Bytes, settings: ReadSettings, encoder: Row
   if (layout.trim) encoder.detected.trim = true;
   adoptHeading(layout.heading, settings, encoder);
 
-  const splitter = new Splitter(layout, encoder);
+  const splitter = new Splitter(layout, encoder, settings.keep_rows?.includes('*') ?? false);
   // One buffer holds each chunk in turn, after the unfinished record of the chunk before.
   let buffer = Buffer.alloc(0);
   let [start, end, enough] = [layout.start, 0, 0];
@@ -56,9 +56,12 @@ class Splitter {
   readonly #scanner: Scanner;
   readonly #lookahead: Scanner;
   readonly #layout: Layout;
+  /** Even a row of empty cells is data then, and so is one that equals the header. */
+  readonly #keepsAll: boolean;
   #line: number;
 
-  constructor(layout: Layout, encoder: RowEncoder) {
+  constructor(layout: Layout, encoder: RowEncoder, keepsAll: boolean) {
+    this.#keepsAll = keepsAll;
     this.#encoder = encoder;
     this.#scanner = new Scanner(layout.delimiter, MOST_CELLS);
     this.#lookahead = new Scanner(layout.delimiter, 0);
@@ -73,7 +76,7 @@ class Splitter {
     const { width, trim, headerBytes } = this.#layout;
     const columns = this.#encoder.fields.length;
     // In a single column, a cell may well equal its header.
-    const headerLength = columns > 1 ? headerBytes.length : -1;
+    const headerLength = columns > 1 && !this.#keepsAll ? headerBytes.length : -1;
     const hasNul = bytes.includes(0);
     let at = 0;
     while (at < bytes.length) {
@@ -81,7 +84,7 @@ class Splitter {
       if (scan === 'incomplete' && bytes.length - at <= LIMITS.rowBytes) break;
       if (scan !== 'record' || (scanner.breaks > 0 && this.#spansOtherRows(bytes, at))) {
         if (!this.#rejectLine(bytes, at, isLast, QUOTE_FAULTS[scan === 'record' ? 'misplaced' : scan])) break;
-      } else if (scanner.isBlankFrom(0, bytes)) {
+      } else if (scanner.isBlankFrom(0, bytes) && !(this.#keepsAll && scanner.cells === width)) {
         // Blank lines are skipped.
       } else if ((scanner.cells !== width || width !== columns) && !this.#fillsColumns(bytes)) {
         const reason = `It has ${count(scanner.cells, 'field')}, but the header has ${columns}.`;

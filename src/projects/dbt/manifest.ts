@@ -1,5 +1,7 @@
 // What Cupel reads of dbt's manifest.json, under the names of its schema v12.
+import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
+import { unique } from '../../platform/collections.ts';
 import { codeOf, CupelError } from '../../platform/errors.ts';
 import { pathError } from '../../sources/files/paths.ts';
 
@@ -11,6 +13,9 @@ export interface Constraint {
   type: string;
   expression?: string | null;
   columns?: string[];
+  /** Of a foreign key: the table as in compiled SQL. Before dbt 1.9, it and its columns are in `expression`. */
+  to?: string | null;
+  to_columns?: string[];
 }
 
 interface Config {
@@ -21,7 +26,8 @@ interface Config {
   'post-hook'?: unknown[];
   sql_header?: string | null;
   contract?: { enforced?: boolean };
-  indexes?: { columns: string[]; unique?: boolean }[];
+  indexes?: { columns: string[]; unique?: boolean; type?: string | null }[];
+  full_refresh?: boolean | null;
   // Of a seed.
   column_types?: Record<string, string>;
   quote_columns?: boolean | null;
@@ -57,6 +63,7 @@ interface InFile {
   name: string;
   package_name: string;
   original_file_path: string;
+  raw_code?: string;
 }
 
 export interface DbtNode extends InFile {
@@ -72,22 +79,28 @@ export interface DbtNode extends InFile {
   columns?: Record<string, DbtColumn>;
   constraints?: Constraint[];
   language?: string;
-  raw_code?: string;
   compiled_code?: string | null;
   /** The ephemeral models that dbt has put at the start of `compiled_code`, in that order. */
   extra_ctes?: { id: string }[];
+  extra_ctes_injected?: boolean;
   depends_on: { nodes?: string[]; macros?: string[] };
   attached_node?: string | null;
   test_metadata?: { kwargs?: { column_name?: string } };
 }
 
 export interface Manifest {
-  metadata: { dbt_schema_version: string; project_name?: string | null; adapter_type?: string | null };
+  metadata: {
+    dbt_schema_version: string;
+    project_name?: string | null;
+    project_id?: string | null;
+    adapter_type?: string | null;
+  };
   nodes: Record<string, DbtNode>;
   sources: Record<string, InFile & { source_name: string; relation_name: string }>;
   macros: Record<string, InFile & { macro_sql: string }>;
   disabled?: Record<string, InFile[]> | null;
   groups?: Record<string, { name: string; owner: { email?: string | string[] | null; name?: string | null } }>;
+  functions?: Record<string, InFile>;
   unit_tests?: Record<string, unknown>;
   child_map?: Record<string, string[]> | null;
 }
@@ -114,6 +127,12 @@ export async function readManifest(file: string): Promise<Manifest> {
     throw refusal(
       `was compiled for ${adapter_type}, whose SQL Postgres cannot run. Compile it with a target of the type postgres.`,
     );
+  // Version 9 has only a hash of the project's name.
+  const { metadata, nodes } = manifest as Manifest;
+  metadata.project_name ??=
+    unique(Object.values(nodes).map(({ package_name }) => package_name)).find(
+      (name) => createHash('md5').update(name).digest('hex') === metadata.project_id,
+    ) ?? null;
   return manifest as Manifest;
 }
 

@@ -6,7 +6,10 @@ const MATERIALIZATIONS = ['table', 'view', 'ephemeral', 'incremental', 'material
 const OR_SKIP = 'or list it under dbt.skip.';
 const WITHOUT_HOOKS =
   'Cupel runs no hooks. Indexes carry over from the setting `indexes`, and grants outlast a run. To go on without it, set dbt.ignore_hooks.';
-const WHEN_INCREMENTAL = /\{%-?\s*if\s+is_incremental\(\)\s*-?%\}(.*?)\{%-?\s*(?:endif|else|elif)\b/gs;
+/** With `or`, a branch may be taken in a full build too. */
+const WHEN_INCREMENTAL =
+  /\{%-?\s*(?:el)?if\s(?![^%]*\bor\b)(?:[^%]*\sand\s)?\s*is_incremental\(\)\s*(?:and\s[^%]*)?-?%\}(.*?)(?=\{%-?\s*(?:endif|else|elif)\b)/gs;
+const UNLESS_INCREMENTAL = /\{%-?\s*if\s+not\s+is_incremental\(\)\s*-?%\}((?:(?!\{%).)*)\{%-?\s*else\s*-?%\}/gs;
 
 /** Each with its remedy. */
 export function obstaclesOf(node: DbtNode, { ignore_hooks }: DbtSettings): string[] {
@@ -16,7 +19,8 @@ export function obstaclesOf(node: DbtNode, { ignore_hooks }: DbtSettings): strin
   const found = hooks.length > 0 && !ignore_hooks ? [`It has a ${hooks.join(' and a ')}. ${WITHOUT_HOOKS}`] : [];
   if (type === 'seed') return found;
   if (language === 'python') return [...found, `Cupel runs no Python. Write it in SQL, ${OR_SKIP}`];
-  if (typeof node.compiled_code !== 'string') return [...found, `It is not compiled. ${COMPILE}`];
+  if (typeof node.compiled_code !== 'string' || (node.extra_ctes?.length && node.extra_ctes_injected === false))
+    return [...found, `It is not compiled. ${COMPILE}`];
   if (type === 'model' && !MATERIALIZATIONS.includes(config.materialized!))
     found.push(`Only dbt knows the materialization ${config.materialized}. Make it a table or a view, ${OR_SKIP}`);
   if (type === 'snapshot' && !['timestamp', 'check'].includes(config.strategy!))
@@ -24,17 +28,27 @@ export function obstaclesOf(node: DbtNode, { ignore_hooks }: DbtSettings): strin
   if (config.hard_deletes === 'new_record')
     found.push(`Cupel adds no row for a deletion. Use hard_deletes: invalidate, ${OR_SKIP}`);
   if (config.materialized === 'incremental' && hasIncrementalPart(node))
-    found.push(`It was compiled to add to its earlier rows, but Cupel needs the query for all of them. ${COMPILE}`);
+    found.push(
+      `It was compiled to add to its earlier rows, but Cupel needs the query for all of them. ${compileWhole(node)}`,
+    );
   return found;
+}
+
+/** How to have dbt compile the query for all of a model's rows. */
+export function compileWhole({ config }: DbtNode): string {
+  return config.full_refresh === false
+    ? `Remove its \`full_refresh: false\`, which dbt prefers to the flag. ${COMPILE}`
+    : COMPILE;
 }
 
 /** A manifest does not say how it was compiled. But the text of an `if is_incremental()` is there only if that held. */
 function hasIncrementalPart({ raw_code = '', compiled_code }: DbtNode): boolean {
   const times = (text: string, part: string): number => text.replace(/\s+/g, ' ').split(part).length - 1;
-  const rest = raw_code.replace(WHEN_INCREMENTAL, '');
-  return [...raw_code.matchAll(WHEN_INCREMENTAL)].some(([, body]) => {
+  const template = raw_code.replace(/\{#.*?#\}/gs, '').replace(UNLESS_INCREMENTAL, '$1{% if is_incremental() %}');
+  const rest = template.replace(WHEN_INCREMENTAL, '');
+  return [...template.matchAll(WHEN_INCREMENTAL)].some(([, body]) => {
     // A loop or another condition in it would leave its text in doubt.
-    const [certain = ''] = body!.split(/\{[%#]/);
+    const [certain = ''] = body!.split('{%');
     const parts = certain.split(/\{\{.*?\}\}/s).map((part) => part.replace(/\s+/g, ' ').trim());
     const longest = parts.toSorted((a, b) => b.length - a.length)[0]!;
     return longest.length >= 10 && times(compiled_code!, longest) > times(rest, longest);

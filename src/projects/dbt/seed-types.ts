@@ -1,6 +1,7 @@
 // dbt gives each column of a seed the first of its types that takes every cell.
 import { DateTime } from 'luxon';
 import type { ColumnSpec } from '../../definitions/table.ts';
+import { asInserted } from './sql.ts';
 
 const NULL = /^\s*(null)?\s*$/i;
 const WITHOUT_NULL = `CASE WHEN value !~* '^\\s*(null)?\\s*$' THEN value END`;
@@ -78,7 +79,7 @@ export class SeedColumn {
     const [type] = this.#types;
     if (type && this.#plain.includes(type) && !this.#hasNullWord) return { type: type.plain![0] };
     const value = this.#hasNullWord ? `(${WITHOUT_NULL})` : 'value';
-    const using = this.#declared ? `${value}::${this.#declared}` : (type?.cast(value) ?? value);
+    const using = this.#declared ? asInserted(value, this.#declared) : (type?.cast(value) ?? value);
     return using === 'value' ? { type: 'text' } : { type: 'text', using };
   }
 }

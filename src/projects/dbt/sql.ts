@@ -1,10 +1,14 @@
 // Makes dbt's compiled SQL name Cupel's tables.
+import { namesIn } from '../../sql/analyze.ts';
 import { applyEdits, type Edit } from '../../sql/edits.ts';
 import { hasSqlDetails, parse, scan, type SelectStmt } from '../../sql/parser.ts';
 import { replaceTables } from '../../sql/replace-tables.ts';
 import { qualified } from '../../sql/sql.ts';
-import { parseSelect } from '../../sql/tree.ts';
+import { nodesIn, parseSelect } from '../../sql/tree.ts';
 import type { DbtNode } from './manifest.ts';
+
+const VOLATILE = /^(random(_normal)?|gen_random_\w+|uuid_generate_v[14]\w*|uuidv[47]|clock_timestamp|timeofday)$/;
+const WITH_LENGTH = /^\s*(?:varchar|char|character|character\s+varying|bpchar)\s*\(\s*(\d+)\s*\)\s*$/i;
 
 export interface Places {
   /** By dbt's unique id: the node that it becomes. */
@@ -19,18 +23,33 @@ export function relationOf(relationName: string): string {
   return table && 'RangeVar' in table ? `${table.RangeVar.schemaname}.${table.RangeVar.relname}` : relationName;
 }
 
+/** A cast that refuses a text which is too long, as dbt's INSERT does. `::varchar(n)` alone would cut it. */
+export function asInserted(value: string, type: string): string {
+  const length = WITH_LENGTH.exec(type)?.[1];
+  // Postgres counts a header of four bytes in a type's length.
+  return `${length ? `"varchar"(${value}::varchar, ${Number(length) + 4}, false)` : value}::${type}`;
+}
+
 /** A node's query, and the tables of dbt's that it reads. Text that is no query is left for Cupel's own check to refuse. */
-export function translateSql(node: DbtNode, { ids, tables }: Places): { sql: string; reads: Set<string> } {
+export function translateSql(
+  node: Pick<DbtNode, 'compiled_code' | 'extra_ctes'>,
+  { ids, tables }: Places,
+): { sql: string; reads: Set<string> } {
   const text = node.compiled_code!.replace(/;\s*$/, '');
   const reads = new Set<string>();
   const statement = selectIn(text);
   if (!statement) return { sql: text, reads };
 
   // dbt has copied the ephemeral models into the first WITH queries. They become models again.
-  const copies = node.extra_ctes ?? [];
   const ctes = (statement.withClause?.ctes ?? []).flatMap((one) =>
     'CommonTableExpr' in one ? [one.CommonTableExpr] : [],
   );
+  const injected = node.extra_ctes ?? [];
+  // A WITH query is computed once, so one that makes up values stays: each copy of a model would make up its own.
+  const makesUpValues = nodesIn(ctes.slice(0, injected.length)).some(
+    (one) => 'FuncCall' in one && VOLATILE.test(namesIn(one.FuncCall.funcname!).at(-1)!),
+  );
+  const copies = makesUpValues || ctes.length < injected.length ? [] : injected;
   const ephemeral = new Map(copies.map(({ id }, at) => [ctes[at]?.ctename, ids.get(id)]));
   const cut: Edit[] = [];
   if (copies.length > 0) {

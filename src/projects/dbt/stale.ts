@@ -11,6 +11,7 @@ import { DBT_PROJECT } from './settings.ts';
 const CHECKOUT_MS = 10_000;
 /** These can hold several things, so each has only a part of its file's text. */
 const SHARES_FILE = /^(macro|snapshot)\./;
+const TOP_FOLDER = /^(?:\.\.\/)*[^/]+(?=\/)/;
 
 /** Relative to `root`. None if the project's own files are not there, as when only the manifest was handed over. */
 export async function staleFiles(manifest: Manifest, file: string, root: string): Promise<string[]> {
@@ -20,8 +21,11 @@ export async function staleFiles(manifest: Manifest, file: string, root: string)
   const own = [...all, ...Object.values(disabled ?? {}).flat()].filter(
     ({ package_name }) => package_name === metadata.project_name,
   );
-  const byFile = groupBy(own, ({ original_file_path }) => original_file_path.replaceAll('\\', '/'));
-  const folders = unique([...byFile.keys()].filter((name) => name.includes('/')).map((name) => name.split('/')[0]!));
+  // A hook is said to be in ./dbt_project.yml.
+  const byFile = groupBy(own, ({ original_file_path }) =>
+    path.posix.normalize(original_file_path.replaceAll('\\', '/')),
+  );
+  const folders = unique([...byFile.keys()].flatMap((name) => TOP_FOLDER.exec(name) ?? []));
   const present = await glob([DBT_PROJECT, ...folders.map((folder) => `${folder}/**/*.{sql,yml,yaml,csv}`)], {
     cwd: root,
   });
@@ -36,8 +40,8 @@ export async function staleFiles(manifest: Manifest, file: string, root: string)
     const text = squeezed(await readFile(path.join(root, name), 'utf8'));
     // A file that dbt has never seen counts only if it came later: dbt may have had reason to pass over it.
     if (!entries) return (await stat(path.join(root, name))).mtimeMs > compiledAt + (hasIgnoreList ? CHECKOUT_MS : 0);
-    return entries.some(({ unique_id }) => {
-      const code = nodes[unique_id]?.raw_code ?? macros[unique_id]?.macro_sql;
+    return entries.some(({ unique_id, raw_code, macro_sql }) => {
+      const code = raw_code ?? (macro_sql as string | undefined);
       return (
         code !== undefined && !(SHARES_FILE.test(unique_id) ? text.includes(squeezed(code)) : text === squeezed(code))
       );

@@ -1,9 +1,13 @@
 // dbt's tests and constraints, as rules where Cupel has the same, and otherwise as checks.
 import type { RelationSettings } from '../../definitions/checks.ts';
 import { shorten, sqlName } from '../../sql/naming.ts';
-import type { DbtNode } from './manifest.ts';
+import type { Constraint, DbtNode } from './manifest.ts';
+import { type Places, translateSql } from './sql.ts';
 
 const ANY_ROW = /^\s*(!=|<>|>)\s*0\s*$/;
+const SORT_ORDER = /(\s+(asc|desc))?(\s+nulls\s+(first|last))?\s*$/i;
+/** Such as mart.orders (id). */
+const REFERENCE = /^\s*([^()]+\.[^()]+?)\s*\(([^()]+)\)/;
 const PLAIN_NAME = /^[a-z_][a-z0-9_]*$/;
 
 /** Adds a test to `spec`. `sql` is its query, and `isOwn` whether it tests the columns of that very node. */
@@ -38,16 +42,20 @@ export function addTest(spec: RelationSettings, test: DbtNode, sql: string, isOw
   }
 }
 
-/** Adds what the database would have enforced for dbt: a contract's constraints, and unique indexes. */
-export function addConstraints(spec: RelationSettings, node: DbtNode, id: string): void {
+/**
+ * Adds what the database would have enforced for dbt: a contract's constraints, and unique indexes. Returns the types of
+ * those that it cannot add.
+ */
+export function addConstraints(spec: RelationSettings, node: DbtNode, id: string, places: Places): string[] {
+  const left: string[] = [];
   const ofColumns = Object.values(node.columns ?? {}).flatMap(({ name, quote, constraints = [] }) =>
     constraints.map((constraint) => ({ ...constraint, columns: [quote ? `"${name}"` : name] })),
   );
   const contract = node.config.contract?.enforced ? [...ofColumns, ...(node.constraints ?? [])] : [];
-  const indexes = (node.config.indexes ?? []).flatMap(({ unique, columns }) =>
-    unique ? [{ type: 'unique', columns, expression: null }] : [],
+  const indexes = (node.config.indexes ?? []).flatMap(({ unique, columns }): Constraint[] =>
+    unique ? [{ type: 'unique', columns: columns.map((column) => column.replace(SORT_ORDER, '')) }] : [],
   );
-  for (const { type, columns = [], expression } of [...contract, ...indexes]) {
+  for (const { type, columns = [], expression, to, to_columns } of [...contract, ...indexes]) {
     const name = (): string => freeName(spec, [...columns, type].join('_'));
     const isEmpty = columns.map((column) => `${column} IS NULL`).join(' OR ');
     if (type === 'check') addRule(spec, name(), `NOT (${expression})`, 'block');
@@ -61,7 +69,15 @@ export function addConstraints(spec: RelationSettings, node: DbtNode, id: string
         'block',
       );
     }
+    const [, parent, key] = REFERENCE.exec(to ? `${to} (${to_columns?.join(', ') ?? ''})` : (expression ?? '')) ?? [];
+    if (type === 'foreign_key' && parent) {
+      const own = columns.map((column) => `dbt_row.${column}`).join(', ');
+      const compiled_code = `SELECT ${own} FROM ${id} dbt_row WHERE (${own}) IS NOT NULL
+  AND NOT EXISTS (SELECT FROM ${parent} dbt_parent WHERE (${key}) = (${own}))`;
+      addCheck(spec, name(), translateSql({ compiled_code }, places).sql, 'block');
+    } else if (type === 'foreign_key' || type === 'custom') left.push(type);
   }
+  return left;
 }
 
 function addRule(spec: RelationSettings, name: string, when: string, then: 'block' | 'flag'): void {

@@ -12,12 +12,13 @@ import { count, someOf, suggestion } from '../../platform/wording.ts';
 import { splitName, sqlName } from '../../sql/naming.ts';
 import { ident } from '../../sql/sql.ts';
 import type { Project } from '../schemas.ts';
+import { findFolders, type Folders } from './folders.ts';
 import { COMPILE, type DbtNode, labelOf, type Manifest, readManifest, withDescendants } from './manifest.ts';
-import { obstaclesOf } from './obstacles.ts';
+import { compileWhole, obstaclesOf } from './obstacles.ts';
 import { AS_DBT_READS, readSeed, type Seed, viewOfSeed } from './seeds.ts';
-import { type DbtSettings, MANIFEST } from './settings.ts';
+import type { DbtSettings } from './settings.ts';
 import { snapshotModels } from './snapshots.ts';
-import { type Places, relationOf, translateSql } from './sql.ts';
+import { asInserted, type Places, relationOf, translateSql } from './sql.ts';
 import { staleFiles } from './stale.ts';
 import { addConstraints, addTest } from './tests.ts';
 
@@ -36,11 +37,11 @@ export interface DbtProject {
 
 /** Throws all that cannot carry over at once. `folder` is what the manifest's path is relative to. */
 export async function readDbt(folder: string, settings: DbtSettings): Promise<DbtProject> {
-  const file = path.resolve(folder, settings.manifest ?? MANIFEST);
-  const root = path.dirname(path.dirname(file));
+  const folders = await findFolders(folder, settings);
+  const { manifest: file, root } = folders;
   const manifest = await readManifest(file);
   const stale = await staleFiles(manifest, file, root);
-  const translation = new Translation(manifest, settings, root);
+  const translation = new Translation(manifest, settings, folders);
   if (stale.length > 0)
     translation.faults.push({
       path: file,
@@ -57,16 +58,16 @@ class Translation {
   readonly notes: string[] = [];
   readonly #manifest: Manifest;
   readonly #settings: DbtSettings;
-  readonly #root: string;
+  readonly #folders: Folders;
   readonly #places: Places = { ids: new Map(), tables: new Map() };
   readonly #taken = { silver: new Set<string>(), gold: new Set<string>() };
 
-  constructor(manifest: Manifest, settings: DbtSettings, root: string) {
+  constructor(manifest: Manifest, settings: DbtSettings, folders: Folders) {
     this.#manifest = manifest;
     this.#settings = settings;
-    this.#root = root;
+    this.#folders = folders;
     this.project = {
-      project: sqlName(manifest.metadata.project_name ?? path.basename(root)),
+      project: sqlName(manifest.metadata.project_name ?? path.basename(folders.root)),
       sources: {},
       tables: {},
       models: {},
@@ -79,7 +80,8 @@ class Translation {
       for (const message of obstaclesOf(node, this.#settings)) this.faults.push({ path: labelOf(node), message });
     const byType = groupBy(nodes, ({ resource_type }) => resource_type);
     const [seeds, models, snapshots, tests] = CARRIED.map((type) => byType.get(type) ?? []);
-    const built = [...models!, ...snapshots!];
+    // A snapshot's history goes with its name, so no new model may take that.
+    const built = [...snapshots!, ...models!];
     for (const node of built) this.#place(node, this.#freeId('gold', node.alias));
     const read = await this.#addSeeds(seeds!);
     this.#placeSources();
@@ -91,6 +93,8 @@ class Translation {
     for (const test of tests!) this.#addTest(test);
     const unitTests = Object.keys(this.#manifest.unit_tests ?? {}).length;
     if (unitTests > 0) this.notes.push(`dbt still runs its ${count(unitTests, 'unit test')}: Cupel does not.`);
+    const functions = Object.values(this.#manifest.functions ?? {}).map(({ name }) => name);
+    if (functions.length > 0) this.notes.push(`dbt must still create its functions: ${someOf(functions, 5)}.`);
     return read;
   }
 
@@ -135,7 +139,8 @@ class Translation {
     const seeds: Seed[] = [];
     for (const node of nodes) {
       const isOwn = node.package_name === this.#manifest.metadata.project_name;
-      const seed = await readSeed(node, isOwn ? this.#root : path.join(this.#root, 'dbt_packages', node.package_name));
+      const { root, packages } = this.#folders;
+      const seed = await readSeed(node, isOwn ? root : path.join(packages, node.package_name));
       seeds.push(seed);
       if (!sourceNames.has(seed.folder))
         sourceNames.set(seed.folder, sqlName(`${project}_seeds`, new Set(sourceNames.values())));
@@ -181,10 +186,10 @@ class Translation {
     if (node.relation_name && reads.has(relationOf(node.relation_name)) && !isListed)
       this.faults.push({
         path: labelOf(node),
-        message: `It was compiled to read itself, but Cupel needs the query for all its rows. ${COMPILE}`,
+        message: `It was compiled to read itself, but Cupel needs the query for all its rows. ${compileWhole(node)}`,
       });
     if (node.resource_type === 'snapshot') {
-      const currentId = this.#freeId('gold', `${name}_current`);
+      const currentId = this.#freeId('gold', `${name}_dbt_current`);
       const { current, versions } = snapshotModels(node, sql, historyIdOf(currentId));
       Object.assign(models, { [splitName(currentId).name]: current, [name]: versions });
       return;
@@ -192,7 +197,8 @@ class Translation {
     const { materialized } = node.config;
     const materialize = materialized === 'view' || materialized === 'ephemeral' ? materialized : undefined;
     models[name] = { sql: materialize ? sql : underContract(node, sql), ...(materialize && { materialize }) };
-    if (!materialize) addConstraints(models[name], node, id);
+    for (const type of materialize ? [] : addConstraints(models[name], node, id, this.#places))
+      this.notes.push(`${labelOf(node)} has a ${type} constraint that Cupel cannot read. Make it a test.`);
   }
 
   /** Adds what changes no row. */
@@ -221,18 +227,20 @@ class Translation {
     if (!isOwnSchema(splitName(alias).schema)) spec.alias = alias;
     else if (alias !== id)
       this.notes.push(`${labelOf(node)} is ${id} and not ${alias}, as that schema is Cupel's own.`);
-    const indexes = spec.materialize
-      ? []
-      : (config.indexes ?? []).map(({ columns }) => columns.map((column) => column.toLowerCase()));
-    const plain = indexes.filter((columns) => columns.every((column) => PLAIN_NAME.test(column)));
+    const indexes = spec.materialize ? [] : (config.indexes ?? []);
+    // Cupel's indexes are B-trees, which refuse the long values that the other types are for.
+    const plain = indexes
+      .filter(({ type }) => (type?.toLowerCase() ?? 'btree') === 'btree')
+      .map(({ columns }) => columns.map((column) => column.toLowerCase()))
+      .filter((columns) => columns.every((column) => PLAIN_NAME.test(column)));
     if (plain.length > 0) spec.indexes = plain;
     if (plain.length < indexes.length)
-      this.notes.push(`${labelOf(node)} has an index on an expression. Create it on ${id}, where it will stay.`);
+      this.notes.push(`${labelOf(node)} has an index that is no plain B-tree. Create it on ${id}, where it will stay.`);
     if (Object.keys(config.grants ?? {}).length > 0)
       this.notes.push(`${labelOf(node)} has grants. Give them on ${id}, where they will stay.`);
   }
 
-  /** A test belongs to what it tests or, if Cupel does not publish that, to the first thing that is built from it. */
+  /** A test belongs to what it tests or, if Cupel does not publish that, to the first things that are built from it. */
   #addTest(test: DbtNode): void {
     const { ids, tables } = this.#places;
     const idOf = (dbtId: string): string | undefined => {
@@ -242,9 +250,17 @@ class Translation {
       return spec && !isEphemeral(spec as ModelSpec) ? id : undefined;
     };
     const tested = [...listOf(test.attached_node ?? []), ...(test.depends_on.nodes ?? [])];
-    const id = [...withDescendants(this.#manifest, tested)].map(idOf).find(Boolean);
-    if (id) addTest(this.#specOf(id), test, translateSql(test, this.#places).sql, id === idOf(tested[0]!));
-    else this.notes.push(`${labelOf(test)} is not run, as nothing is built from what it tests.`);
+    const own = tested.find(idOf);
+    const built = own ? [own] : [...withDescendants(this.#manifest, tested)].filter(idOf);
+    // These may be published apart, so each needs the test. What is built from one of them waits for that one.
+    const later = withDescendants(
+      this.#manifest,
+      own ? [] : built.flatMap((one) => this.#manifest.child_map?.[one] ?? []),
+    );
+    const { sql } = translateSql(test, this.#places);
+    for (const first of built.filter((one) => !later.has(one)))
+      addTest(this.#specOf(idOf(first)!), test, sql, first === tested[0]);
+    if (built.length === 0) this.notes.push(`${labelOf(test)} is not run, as nothing is built from what it tests.`);
   }
 }
 
@@ -253,7 +269,7 @@ function underContract({ config, columns = {} }: DbtNode, sql: string): string {
   if (!config.contract?.enforced) return sql;
   const cells = Object.values(columns).map(({ name, quote, data_type }) => {
     const column = quote ? ident(name).inlined() : name;
-    return `${column}::${data_type?.toLowerCase() === 'string' ? 'text' : data_type} AS ${column}`;
+    return `${asInserted(column, data_type?.toLowerCase() === 'string' ? 'text' : data_type!)} AS ${column}`;
   });
   return `SELECT ${cells.join(', ')}\nFROM (\n${sql}\n) dbt_rows`;
 }
