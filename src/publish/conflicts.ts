@@ -72,7 +72,7 @@ export async function dropConflicts(
         'shape_conflict',
         `${id} must change ${whole ? 'its shape' : `the column ${columns.join(', ')}`}, but the view ${foreign.join(', ')} depends on it. ` +
           (foreign.some((view) => view.startsWith('gold.'))
-            ? 'If it is an orphaned model, delete it with drop=true; otherwise drop it. Then run again.'
+            ? 'If it is an orphaned model, delete it with drop=true. If it follows an optional model that failed, mend that. Otherwise drop it. Then run again.'
             : 'Drop that view, run again, and then recreate it.'),
       );
     }

@@ -66,5 +66,5 @@ it.each([
   );
   await cupel.succeeds();
   cupel.write({ 'a.csv': 'id,code\n1,x\n2,z\n' });
-  await cupel.succeeds();
+  expect(stepOf(await cupel.succeeds(), 'gold.m').reason).toContain('The check c of gold.m');
 });

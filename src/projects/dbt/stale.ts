@@ -40,8 +40,8 @@ export async function staleFiles(manifest: Manifest, file: string, root: string)
     const text = squeezed(await readFile(path.join(root, name), 'utf8'));
     // A file that dbt has never seen counts only if it came later: dbt may have had reason to pass over it.
     if (!entries) return (await stat(path.join(root, name))).mtimeMs > compiledAt + (hasIgnoreList ? CHECKOUT_MS : 0);
-    return entries.some(({ unique_id, raw_code, macro_sql }) => {
-      const code = raw_code ?? (macro_sql as string | undefined);
+    return entries.some(({ unique_id, raw_code }) => {
+      const code = raw_code ?? macros[unique_id]?.macro_sql;
       return (
         code !== undefined && !(SHARES_FILE.test(unique_id) ? text.includes(squeezed(code)) : text === squeezed(code))
       );
