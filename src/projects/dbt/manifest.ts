@@ -50,7 +50,7 @@ interface Config {
   snapshot_meta_column_names?: Record<string, string | null>;
 }
 
-export interface DbtColumn {
+interface DbtColumn {
   name: string;
   description?: string;
   data_type?: string | null;
