@@ -40,8 +40,8 @@ export async function checkChanges(
 
   const key = columnList(node.key);
   const isRepeated = sql`EXISTS (SELECT FROM ${coming} _new GROUP BY ${key} HAVING count(*) > 1) OR EXISTS (
-    SELECT FROM ${coming} _new, LATERAL (SELECT ctid AS _place FROM ${relation(node.id)} _old WHERE ${matching('_new', node.key, '_old')} OFFSET 0) _taken
-    WHERE _taken._place NOT IN (SELECT _place FROM ${going} _gone))`;
+    SELECT FROM (SELECT ${key} FROM ${coming} _new EXCEPT SELECT ${key} FROM ${going} _gone) _new,
+      LATERAL (SELECT FROM ${relation(node.id)} _old WHERE ${matching('_new', node.key, '_old')} OFFSET 0) _taken)`;
   const gaps = conservedPairs(node).map(({ column, input, sourceColumn }) => {
     const { table, changes: due, isView } = context.inputs.get(input)!;
     if (isView && table !== input) throw new Obstacle(`It conserves a sum of the view ${input}.`);

@@ -3,7 +3,7 @@ import { bronzeTable, type StreamRef } from '../../definitions/nodes.ts';
 import { type Batch, NOT_DATA, type Reader, type Reject, RowEncoder } from '../../formats/rows/encoder.ts';
 import type { LoadColumn } from '../../plan/loads.ts';
 import { BinaryCopy } from '../../postgres/binary-copy.ts';
-import { execute, type Session, write } from '../../postgres/connection.ts';
+import { execute, type Queryable, type Session, write } from '../../postgres/connection.ts';
 import { columnsOf, existing } from '../../postgres/introspect.ts';
 import { withShortLockWaits } from '../../postgres/lock-waits.ts';
 import { shorten, splitName } from '../../sql/naming.ts';
@@ -138,15 +138,25 @@ export class RowCopier {
 
   /** Lets a build read some loads without scanning the others. BRIN suits, as a load's rows are contiguous. */
   async #indexLoads(): Promise<void> {
-    const name = shorten(`_loads_${this.#incoming.stream.table}`);
-    const index = [splitName(this.#table).schema, name];
+    const index = indexOfLoads(this.#table, this.#incoming.stream);
     if ((await existing(this.#session, [index])).size === 0)
       await execute(
         this.#session,
-        sql`CREATE INDEX ${ident(name)} ON ${relation(this.#table)} USING brin (_load_id) WITH (autosummarize)`,
+        sql`CREATE INDEX ${ident(index[1])} ON ${relation(this.#table)} USING brin (_load_id) WITH (autosummarize)`,
       );
-    // Pages that are not summarized are always read. Summarizing waits for any vacuum, so a small load leaves it to autovacuum.
-    else if (this.#counts.loaded > SUMMARIZED_ROWS)
-      await execute(this.#session, sql`SELECT brin_summarize_new_values(${qualified(index).inlined()})`);
   }
+}
+
+/**
+ * Pages that the index of loads has not summarized are always read. Call this after a load, and do not wait for it. A
+ * small load leaves it to autovacuum, as does a failure.
+ */
+export function summarizeLater(on: Queryable, table: string, stream: StreamRef, rows: number): void {
+  if (rows <= SUMMARIZED_ROWS) return;
+  const index = qualified(indexOfLoads(table, stream)).inlined();
+  void execute(on, sql`SELECT brin_summarize_new_values(to_regclass(${index}))`).catch(() => undefined);
+}
+
+function indexOfLoads(table: string, stream: StreamRef): [schema: string, name: string] {
+  return [splitName(table).schema, shorten(`_loads_${stream.table}`)];
 }

@@ -5,7 +5,7 @@ import { describeValues } from '../../values/decide.ts';
 import type { Job } from '../job.ts';
 import { PENDING } from '../ledger/entry.ts';
 import type { StoredEntry } from '../ledger/table.ts';
-import { type Incoming, type Landed, RowCopier } from './copy-rows.ts';
+import { type Incoming, type Landed, RowCopier, summarizeLater } from './copy-rows.ts';
 
 /** What a load is known by. `sha256` and `bytes` are of the file as it is stored, the others of what it unpacks to. */
 export type Identity = Pick<StoredEntry, 'sha256' | 'bytes' | 'content' | 'size'>;
@@ -22,7 +22,7 @@ export interface NewLoad extends Incoming {
 
 /** Stores one load, whole or not at all. It stays pending until a listing of its stream that has it is recorded. */
 export async function land(
-  job: Pick<Job, 'store' | 'runId'>,
+  job: Pick<Job, 'database' | 'store' | 'runId'>,
   session: Session,
   load: NewLoad,
 ): Promise<Landed & { entry: StoredEntry }> {
@@ -32,7 +32,7 @@ export async function land(
     session,
     sql`SELECT nextval(pg_get_serial_sequence('audit.loads', 'id'))::int AS id`,
   );
-  return transaction(session, async () => {
+  const stored = await transaction(session, async () => {
     const landed = await new RowCopier(job, session, load, id).run();
     const identity = load.identify();
     const columns = landed.columns.map((column) => ({ ...column, inferred: describeValues(column) }));
@@ -49,6 +49,8 @@ export async function land(
     const facts = { id, file, settings, rows: landed.read, interval: spanOf(interval), run_id: runId, expired: false };
     return { ...landed, entry: { ...PENDING, ...identity, ...facts } };
   });
+  summarizeLater(job.database.pool, store.bronze(stream), stream, stored.loaded);
+  return stored;
 }
 
 /** An interval as the ledger holds it. */

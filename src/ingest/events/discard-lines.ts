@@ -41,7 +41,7 @@ export async function discardLines(database: Database, id: number, lines: number
       const hash = fingerprint(entry.content, lines);
       const identity = { sha256: hash, content: hash, bytes: entry.bytes, size: entry.size };
       const version = { stream, file: load.file, settings: '', events: true, read, identify: () => identity };
-      const landed = await land({ store: productionStore(database), runId: null }, session, version);
+      const landed = await land({ database, store: productionStore(database), runId: null }, session, version);
       const event = { type: 'gather', id: landed.id, replaces: id } as const;
       await loads.record(session, (name) => (name === stream.name ? event : undefined));
       const after = { lines, load_id: landed.id };
