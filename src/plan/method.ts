@@ -12,7 +12,7 @@ import { loadsOf, newLoadsOf, type State } from './state.ts';
 import type { BuildStep, FullStep, IncrementalStep } from './step.ts';
 
 type Method =
-  | Pick<FullStep, 'method' | 'reason' | 'isIdleView' | 'needsNoKey'>
+  | Pick<FullStep, 'method' | 'reason' | 'isIdleView' | 'isInStep' | 'needsNoKey'>
   | Pick<IncrementalStep, 'method' | 'reason' | 'loads' | 'withdrawn'>;
 
 interface Change {
@@ -44,7 +44,8 @@ export function chooseMethod(node: GraphNode, change: Change, group: Group, stat
   if (!onlyDataChanged) return full();
   if (node.engine) {
     const obstacle = node.layer === 'silver' ? whySourceIsReadWhole(node) : whyModelIsFull(node, group, state);
-    return obstacle ? full(obstacle) : { method: 'incremental', reason: cause, loads: [], withdrawn: [] };
+    if (!obstacle) return { method: 'incremental', reason: cause, loads: [], withdrawn: [] };
+    return { method: 'full', reason: `${cause} ${obstacle}`, isInStep: node.layer === 'gold' };
   }
   if (isView(node)) return { method: 'full', reason: cause, isIdleView: isIdleView(node as ModelNode, group, state) };
   const why = state.keepsCandidates ? 'An environment holds whole tables.' : whyReadWhole(node, group, state);

@@ -28,6 +28,8 @@ export interface FullStep extends Planned {
   fingerprint: string;
   /** It is a view that no check or model reads, so it needs no candidate unless its inputs' columns change. */
   isIdleView?: boolean;
+  /** It is a model on an engine, whose published rows passed its checks against its inputs as they are published. */
+  isInStep?: boolean;
   /** It is a table whose candidate no step needs with its primary key. */
   needsNoKey?: boolean;
 }

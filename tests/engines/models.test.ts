@@ -225,3 +225,23 @@ describe.skipIf(!cluster)('a group on both sides', () => {
     }
   });
 });
+
+it.skipIf(!cluster)('checks `conserves` by what a day changed, and by all rows once that fails', async () => {
+  const cupel = await lake();
+  await cupel.trino(
+    'CREATE TABLE iceberg.raw.a AS SELECT * FROM (VALUES (1, 1, 10.5), (2, 1, 20.0), (3, 1, -1.0)) t(id, day, n)',
+  );
+  await cupel.define(`
+sources: { web: { kind: engine, engine: lake, streams: { a: { table: iceberg.raw.a, mode: merge, cursor: day } } } }
+tables: { a: { from: web.a, key: id, rules: { negative: { when: n < 0, then: quarantine } }, gates: { max_rejected: 100% } } }
+models: { m: { engine: lake, sql: SELECT sum(n) AS n FROM silver.a WHERE n < 90, conserves: { n: silver.a.n } } }`);
+  const sums = async () => (await cupel.sent()).filter((query) => query.includes('_own - _due')).length;
+  await cupel.succeeds();
+  await cupel.trino('INSERT INTO iceberg.raw.a VALUES (1, 2, 7.0), (3, 2, 1.0), (4, 2, -5.0), (5, 2, 2.5)');
+  await sums();
+  await cupel.succeeds();
+  expect([await sums(), await cupel.trino('SELECT CAST(n AS varchar) FROM iceberg.gold.m')]).toEqual([1, [['30.5']]]);
+  await cupel.trino('INSERT INTO iceberg.raw.a VALUES (2, 3, 99.0)');
+  expect((await cupel.blocks()).error!.message).toContain('n sums to 10.5 but silver.a.n sums to 109.5');
+  expect(await sums()).toBe(2);
+});

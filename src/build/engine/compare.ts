@@ -112,6 +112,15 @@ export function applied({ layout }: Job, published: Sql, { closings, written }: 
   return join([...parts, written], ' UNION ALL ');
 }
 
+/** A query of the `published` rows that the changes remove. */
+export function removed(published: Sql, { closings }: EngineChanges): Sql {
+  const going = [sql`false`, ...closings.map(({ among, goes }) => sql`${among} AND ${goes('_old')}`)];
+  return join(
+    going.map((goes) => sql`SELECT * FROM (${published}) _old WHERE ${goes}`),
+    ' UNION ALL ',
+  );
+}
+
 function byKey({ layout }: Job, { before, after, adding }: Sides): Sql {
   const names = storedColumns(layout);
   const of = (alias: Sql, name: string): Sql => sql`${alias}.${ident(name)}`;

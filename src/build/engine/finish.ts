@@ -8,7 +8,7 @@ import { relation, type Sql, sql } from '../../sql/sql.ts';
 import type { BuildContext, EngineResult } from '../candidate.ts';
 import { type Hits, samplesOf } from '../quality/findings.ts';
 import { judgeRules } from '../quality/verdicts.ts';
-import { applied, compareOnEngine, type EngineChanges, type Sides } from './compare.ts';
+import { applied, compareOnEngine, type EngineChanges, removed, type Sides } from './compare.ts';
 import { keepSamples, storeSamples, withWhereabouts } from './findings.ts';
 import { fitsPublished, type Job } from './job.ts';
 import { publishedRows, withoutQuarantine } from './layout.ts';
@@ -25,6 +25,8 @@ export interface Next {
   table: string;
   /** A query of its rows, quarantine included. */
   rows: Sql;
+  /** Where `rows` reads the published table: a query of those that it leaves out. */
+  oldRows?: Sql;
   total: number;
   counts: Counts;
   /** Missing if the staged table takes the place of the published one. */
@@ -52,6 +54,7 @@ export async function nextVersion(
   return {
     ...kept,
     rows: applied(job, before, changes),
+    oldRows: removed(before, changes),
     total,
     counts: countsOf(changes.batches, rules, intact.counts),
   };
@@ -98,7 +101,7 @@ export async function judgeOnEngine(
 
 export function resultOf(
   job: Job,
-  { table, rows, total, counts, changes }: Next,
+  { table, rows, oldRows, total, counts, changes }: Next,
   derivation: Omit<EngineDerivation, 'layer' | 'rules'>,
   state: Partial<EngineState> = {},
 ): { shape: Shape; total: number; counts: Counts; remote: EngineResult } {
@@ -117,6 +120,7 @@ export function resultOf(
     columns,
     rows: withoutQuarantine(rows),
     newRows: changes && withoutQuarantine(changes.written),
+    oldRows: oldRows && withoutQuarantine(oldRows),
     keys: { areAdded: !changes || changes.inserted > 0, areRemoved: !changes || changes.deleted > 0 },
   };
   return { shape, total, counts, remote: { job, table, changes, readable } };

@@ -31,6 +31,8 @@ export interface Remote {
   rows: Sql;
   /** The same for the rows that this run writes, if that is not all. */
   newRows?: Sql | undefined;
+  /** And for those that it removes, if they are quicker to find than all `rows`. */
+  oldRows?: Sql | undefined;
   /** Whether this run adds or removes any key. Missing if it is unchanged. */
   keys?: { areAdded: boolean; areRemoved: boolean } | undefined;
 }

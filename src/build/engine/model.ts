@@ -2,6 +2,7 @@ import type { Check } from '../../catalog/audit.ts';
 import { isManaged, type ModelNode } from '../../definitions/nodes.ts';
 import { FLAGS } from '../../definitions/service-columns.ts';
 import { selectRow, selectRows } from '../../engines/engine.ts';
+import type { Publication } from '../../plan/published.ts';
 import { allFinished } from '../../platform/collections.ts';
 import { CupelError } from '../../platform/errors.ts';
 import { columnList, ident, join, relation, type Sql, sql } from '../../sql/sql.ts';
@@ -11,13 +12,13 @@ import type { Cluster } from './cluster.ts';
 import { sampled } from './findings.ts';
 import { judgeOnEngine, nextVersion, resultOf } from './finish.ts';
 import { ifIntact, type Job, jobOf, storable } from './job.ts';
-import { textsOf, versionsOf } from './layout.ts';
+import { layoutOf, publishedRows, textsOf, versionsOf } from './layout.ts';
 import { flagAgainstOwnRows, rulesOnEngine, stageRows } from './stage.ts';
 import { countRows } from './tally.ts';
 
 /** Builds and checks the next version of a model on an engine. */
 export async function buildModelOnEngine(context: BuildContext, cluster: Cluster, node: ModelNode): Promise<Build> {
-  const { inputs, published, version } = context;
+  const { inputs, published, version, step } = context;
   const { dialect } = cluster;
   const namesFlags = node.query.columns.some(({ parts }) => parts[0] === FLAGS);
   const query = dialect.withInputs(node.query.text, (id) => {
@@ -45,7 +46,8 @@ export async function buildModelOnEngine(context: BuildContext, cluster: Cluster
   const { table, rows: read } = await staging;
   await flagAgainstOwnRows(job, table, rules);
   const counting = countRows(job, sql`SELECT * FROM ${relation(table)}`);
-  const others = [checkKey(job, node, table), checkConservation(job, node, table, inputs)];
+  const earlier = step.method === 'full' && step.isInStep ? await checking : undefined;
+  const others = [checkKey(job, node, table), checkConservation(job, node, { table, earlier }, inputs)];
   await allFinished<unknown>([counting, ...others]);
   const checks = (await allFinished(others)).flat();
   const staged = { ...(await counting), table, rules };
@@ -103,22 +105,39 @@ function trimmed(sum: string): string {
   return /\.\d{18}$/.test(sum) ? sum.replace(/\.?0+$/, '') : sum;
 }
 
-/** Quarantined rows count too, since they are accounted for. */
-function checkConservation(job: Job, node: ModelNode, table: string, inputs: Map<string, Input>): Promise<Check[]> {
+/**
+ * Quarantined rows count too, since they are accounted for. The sums of the `earlier` version agreed, so it is enough that
+ * both have changed by the same amount, which spares reading a large input.
+ */
+function checkConservation(
+  job: Job,
+  node: ModelNode,
+  { table, earlier }: { table: string; earlier: Publication | undefined },
+  inputs: Map<string, Input>,
+): Promise<Check[]> {
   const sumOf = (rows: Sql, column: string, { columns }: Pick<Job['layout'], 'columns'>): Sql => {
     const type = columns.find(({ name }) => name === column)?.type ?? '';
-    return sql`(SELECT coalesce(sum(${job.dialect.summable(ident(column), type)}), 0) AS _sum FROM (${rows}) _rows)`;
+    return sql`(SELECT coalesce(sum(${job.dialect.summable(ident(column), type)}), 0) FROM (${rows}) _rows)`;
   };
   return allFinished(
     conservedPairs(node).map(async (pair) => {
       const input = inputs.get(pair.input)!.remote!;
-      const [own, due, gap] = await selectRow<[string, string, string]>(
-        job.connection,
-        sql`SELECT CAST(_own._sum AS varchar), CAST(_due._sum AS varchar), CAST(_own._sum - _due._sum AS varchar)
-          FROM ${sumOf(sql`SELECT * FROM ${relation(table)}`, pair.column, job.layout)} _own,
-            ${sumOf(input.rows, pair.sourceColumn, input)} _due`,
-      );
-      return judgeConservation(node, pair, { own: trimmed(own), due: trimmed(due), gap });
+      const ofInput = (rows: Sql): Sql => sumOf(rows, pair.sourceColumn, input);
+      const judge = async (dueSum: Sql): Promise<Check> => {
+        const [own, due, gap] = await selectRow<[string, string, string]>(
+          job.connection,
+          sql`SELECT CAST(_own AS varchar), CAST(_due AS varchar), CAST(_own - _due AS varchar)
+            FROM (SELECT ${sumOf(sql`SELECT * FROM ${relation(table)}`, pair.column, job.layout)} AS _own, ${dueSum} AS _due) _sums`,
+        );
+        return judgeConservation(node, pair, { own: trimmed(own), due: trimmed(due), gap });
+      };
+      const { newRows, oldRows } = input;
+      if (earlier && newRows && oldRows) {
+        const before = sumOf(publishedRows(earlier), pair.column, layoutOf(earlier.shape));
+        const check = await judge(sql`${before} + ${ofInput(newRows)} - ${ofInput(oldRows)}`);
+        if (check.status === 'passed') return check;
+      }
+      return judge(ofInput(input.rows));
     }),
   );
 }
