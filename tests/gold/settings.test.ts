@@ -45,7 +45,11 @@ it('leaves out the omitted columns, also when it follows changes', async () => {
   const model = (omit) =>
     `models: { m: { omit: [${omit}], sql: "SELECT *, row_number() OVER (PARTITION BY id) AS place FROM silver.shop_a" } }`;
   const cupel = await shop(FILES, model('place, id'));
-  for (const [n, due] of [[10, 'full'], [11, 'full'], [12, 'incremental']]) {
+  for (const [n, due] of [
+    [10, 'full'],
+    [11, 'full'],
+    [12, 'incremental'],
+  ]) {
     cupel.write({ 'a.csv': `Id,n\n1,${n}\n` });
     const { method } = stepOf(await cupel.succeeds(), 'gold.m');
     expect(await cupel.rows(`SELECT to_jsonb(m) - '_flags' FROM gold.m`)).toEqual([[{ n }]]);
