@@ -86,3 +86,8 @@ export const relationSettings = optional({
 });
 const RelationSettings = Closed({ ...relationSettings, columns: Type.Optional(Named(ColumnChecks)) });
 export type RelationSettings = Static<typeof RelationSettings>;
+
+/** Each column with its settings, apart from its description. */
+export function columnSettings({ columns = {} }: RelationSettings): [name: string, settings: object][] {
+  return Object.entries(columns).map(([name, { description: _text, ...rest }]) => [name, rest]);
+}

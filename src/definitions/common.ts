@@ -1,15 +1,26 @@
 import Type, { type Static } from 'typebox';
 
+const NAME = /^[a-z][a-z0-9_]{0,62}$/;
+const COLUMN_NAME = /^[a-z_][a-z0-9_]{0,62}$/;
+
 export const Name = Type.String({
-  pattern: '^[a-z][a-z0-9_]{0,62}$',
+  pattern: NAME.source,
   description: 'A name of lower-case letters, digits and underscores that starts with a letter, up to 63 long.',
 });
 
 /** Unlike a new name, this may be one that a source gives, such as _record_id. */
 export const ColumnName = Type.String({
-  pattern: '^[a-z_][a-z0-9_]{0,62}$',
+  pattern: COLUMN_NAME.source,
   description: 'A column’s name: lower-case letters, digits and underscores.',
 });
+
+export function isName(text: string): boolean {
+  return NAME.test(text);
+}
+
+export function isColumnName(text: string): boolean {
+  return COLUMN_NAME.test(text);
+}
 
 /** Half-open: `end` is not in it. */
 export interface Interval {

@@ -5,6 +5,7 @@ import { analyzeExpression, analyzeQuery, type UserSql } from '../sql/analyze.ts
 import { applyEdits } from '../sql/edits.ts';
 import { SqlFault } from '../sql/position.ts';
 import { replaceTables } from '../sql/replace-tables.ts';
+import { columnSettings } from './checks.ts';
 import type { Definitions } from './definitions.ts';
 import type { SqlReader } from './engine.ts';
 import type { ModelSpec } from './model.ts';
@@ -63,9 +64,7 @@ export function inliningReader(models: Iterable<{ name: string; spec: ModelSpec 
 
   for (const [id, spec] of specs) {
     subqueryOf(id);
-    const checked = Object.entries(spec.columns ?? {}).filter(
-      ([, { description: _text, ...rest }]) => Object.keys(rest).length > 0,
-    );
+    const checked = columnSettings(spec).filter(([, settings]) => Object.keys(settings).length > 0);
     const unusable = [
       ...Object.keys(spec).filter((key) => !SETTINGS.includes(key)),
       ...checked.map(([column]) => `columns.${column}`),

@@ -1,12 +1,11 @@
 import { groupBy } from '../platform/collections.ts';
 import type { Fault } from '../platform/errors.ts';
-import { splitName } from '../sql/naming.ts';
+import { MAX_BYTES, splitName } from '../sql/naming.ts';
 import { isPrivateSchema } from '../sql/restrictions.ts';
 import type { GraphNode } from './nodes.ts';
 import { isReservedColumn } from './service-columns.ts';
 
 const OWN_SCHEMAS = ['bronze', 'silver', 'gold', 'audit'];
-const MOST_BYTES = 63;
 
 export function isOwnSchema(schema: string): boolean {
   return OWN_SCHEMAS.includes(schema) || isPrivateSchema(schema);
@@ -24,8 +23,8 @@ export function nameFaults(nodes: GraphNode[]): Fault[] {
       const [first] = byAlias.get(spec.alias)!;
       if (first !== node) refuse('alias', `${first!.id} has this alias too.`);
       if (isOwnSchema(schema)) refuse('alias', `The schema ${schema} is Cupel's own. Choose another.`);
-      if ([schema, name].some((part) => Buffer.byteLength(part) > MOST_BYTES))
-        refuse('alias', `A name in Postgres has at most ${MOST_BYTES} bytes.`);
+      if ([schema, name].some((part) => Buffer.byteLength(part) > MAX_BYTES))
+        refuse('alias', `A name in Postgres has at most ${MAX_BYTES} bytes.`);
     }
     for (const { name } of checks)
       if (rules.some((rule) => rule.name === name)) refuse(`checks.${name}`, 'A rule has this name. Choose another.');

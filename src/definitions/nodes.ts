@@ -123,7 +123,7 @@ export function sqlOfRows({ userSql, checks }: GraphNode): UserSql[] {
   return [...userSql.values()].filter((piece) => !checks.some(({ query }) => query === piece));
 }
 
-function nodesIn({ relations }: UserSql): string[] {
+function nodesReadBy({ relations }: UserSql): string[] {
   return unique(relations.filter(({ parts }) => isManaged(parts)).map(({ parts }) => parts.join('.')));
 }
 
@@ -184,7 +184,7 @@ export function modelNode(name: string, spec: ModelSpec, reading: Reading, engin
     spec,
     query,
     definition,
-    inputs: unique([...nodesIn(query), ...conserved, ...base.inputs]),
+    inputs: unique([...nodesReadBy(query), ...conserved, ...base.inputs]),
   };
 }
 
@@ -222,7 +222,7 @@ function nodeBase(
   }
   for (const [check, { sql, then = 'block' }] of Object.entries(spec.checks ?? {})) {
     const query = addSql(node, `checks.${check}.sql`, () => postgres.analyzeQuery(sql), faults);
-    if (query) node.checks.push({ name: check, action: then, query, reads: nodesIn(query) });
+    if (query) node.checks.push({ name: check, action: then, query, reads: nodesReadBy(query) });
     if (query?.written) node.definition = fingerprint(node.definition, query.text);
   }
   return node;

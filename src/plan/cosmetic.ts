@@ -1,4 +1,5 @@
 // An edit that cannot change a node's rows, such as of its description or the layout of its SQL, rebuilds nothing.
+import { columnSettings } from '../definitions/checks.ts';
 import type { GraphNode } from '../definitions/nodes.ts';
 import { fingerprint } from '../platform/hash.ts';
 import { withoutLocations } from '../sql/analyze.ts';
@@ -27,9 +28,7 @@ export function logicOf(node: GraphNode): string {
 
 /** To name a column in a table declares it. In a model, only its checks count. */
 function withoutDescriptions({ layer, spec }: GraphNode): object | undefined {
-  const columns = Object.entries(spec.columns ?? {})
-    .map(([name, { description: _text, ...rest }]) => [name, rest] as const)
-    .filter(([, rest]) => layer === 'silver' || Object.keys(rest).length > 0);
+  const columns = columnSettings(spec).filter(([, rest]) => layer === 'silver' || Object.keys(rest).length > 0);
   return columns.length > 0 ? Object.fromEntries(columns) : undefined;
 }
 

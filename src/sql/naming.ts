@@ -2,7 +2,7 @@ import anyAscii from 'any-ascii';
 import { sha256 } from '../platform/hash.ts';
 import { scan } from './parser.ts';
 
-const MAX_BYTES = 63;
+export const MAX_BYTES = 63;
 const SYMBOLS: Record<string, string> = { '%': 'pct', '#': 'num', '&': 'and', $: 'usd', '€': 'eur', '£': 'gbp' };
 /** Postgres keeps these column names for itself. */
 export const SYSTEM_COLUMNS = ['tableoid', 'xmin', 'cmin', 'xmax', 'cmax', 'ctid'];

@@ -2,7 +2,7 @@ import type { Check } from '../../catalog/audit.ts';
 import type { GraphNode, ModelNode, SqlCheck } from '../../definitions/nodes.ts';
 import { count } from '../../platform/wording.ts';
 import { select, type Session } from '../../postgres/connection.ts';
-import { enclose, join, literal, relation, sql } from '../../sql/sql.ts';
+import { EMPTY, enclose, join, literal, relation, sql } from '../../sql/sql.ts';
 import type { Input } from '../candidate.ts';
 import { prepareSelect } from '../gold/query.ts';
 import type { Workspace } from '../workspace.ts';
@@ -35,7 +35,7 @@ export async function runCheck(
     sql`CREATE TABLE`,
     table,
     sql`SELECT count(*) OVER ()::float8 AS total, jsonb_object(${literal(kept)}::text[], ARRAY[${join(cells)}]::text[]) AS record
-      FROM ${enclose(next)} _bad${outputs.length > 0 ? sql`(${join(aliases)})` : sql``} LIMIT ${literal(SAMPLES)}`,
+      FROM ${enclose(next)} _bad${outputs.length > 0 ? sql`(${join(aliases)})` : EMPTY} LIMIT ${literal(SAMPLES)}`,
   );
   if (found === 0) return { name, status: 'passed', failing_rows: 0 };
 

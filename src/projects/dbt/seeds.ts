@@ -1,5 +1,6 @@
 import { createReadStream } from 'node:fs';
 import path from 'node:path';
+import { isColumnName } from '../../definitions/common.ts';
 import type { ModelSpec } from '../../definitions/model.ts';
 import { isReservedColumn, SERVICE_COLUMNS } from '../../definitions/service-columns.ts';
 import type { TableSpec } from '../../definitions/table.ts';
@@ -71,7 +72,7 @@ export async function readSeed(node: DbtNode, root: string): Promise<Seed> {
     const message = `Cupel uses the name ${reserved} itself. Rename that column, or list the seed under dbt.skip.`;
     throw new CupelError('invalid_definition', `${labelOf(node)}: ${message}`);
   }
-  const isUsable = (name: string): boolean => /^[a-z_][a-z0-9_]{0,62}$/.test(name) && !isReservedColumn(name);
+  const isUsable = (name: string): boolean => isColumnName(name) && !isReservedColumn(name);
   const taken = new Set(inDbt.filter(isUsable));
   const names = new Map<string, string>();
   const specs: NonNullable<TableSpec['columns']> = {};

@@ -1,6 +1,7 @@
 // Turns a compiled dbt project into definitions.
 import path from 'node:path';
 import type { RelationSettings } from '../../definitions/checks.ts';
+import { isColumnName, isName } from '../../definitions/common.ts';
 import { isEphemeral } from '../../definitions/ephemeral.ts';
 import { historyIdOf } from '../../definitions/history.ts';
 import type { ModelSpec } from '../../definitions/model.ts';
@@ -23,7 +24,6 @@ import { staleFiles } from './stale.ts';
 import { addConstraints, addTest } from './tests.ts';
 
 const CARRIED = ['seed', 'model', 'snapshot', 'test', 'operation'];
-const PLAIN_NAME = /^[a-z_][a-z0-9_]{0,62}$/;
 
 export interface DbtProject {
   /** The folder of dbt's own files. */
@@ -117,7 +117,7 @@ class Translation {
 
   #freeId(layer: 'silver' | 'gold', wanted: string): string {
     const taken = this.#taken[layer];
-    const name = /^[a-z][a-z0-9_]{0,62}$/.test(wanted) && !taken.has(wanted) ? wanted : sqlName(wanted, taken);
+    const name = isName(wanted) && !taken.has(wanted) ? wanted : sqlName(wanted, taken);
     taken.add(name);
     return `${layer}.${name}`;
   }
@@ -167,7 +167,7 @@ class Translation {
     );
     for (const [name, table] of Object.entries(this.#settings.sources ?? {})) {
       const source = sources.get(name);
-      const quoted = table.split('.').map((part) => (PLAIN_NAME.test(part) ? part : ident(part).inlined()));
+      const quoted = table.split('.').map((part) => (isColumnName(part) ? part : ident(part).inlined()));
       if (source) this.#places.tables.set(relationOf(source.relation_name), quoted.join('.'));
       else
         this.faults.push({
@@ -217,7 +217,7 @@ class Translation {
     for (const { name: given, quote, description: text } of Object.values(node.columns ?? {})) {
       const name = quote ? given : given.toLowerCase();
       // In a table, to describe a column would be to demand it.
-      if (!text?.trim() || !PLAIN_NAME.test(name) || (id.startsWith('silver.') && !Object.hasOwn(spec.columns!, name)))
+      if (!text?.trim() || !isColumnName(name) || (id.startsWith('silver.') && !Object.hasOwn(spec.columns!, name)))
         continue;
       spec.columns = { ...spec.columns, [name]: { ...spec.columns?.[name], description: text.trim() } };
     }
@@ -232,7 +232,7 @@ class Translation {
     const plain = indexes
       .filter(({ type }) => (type?.toLowerCase() ?? 'btree') === 'btree')
       .map(({ columns }) => columns.map((column) => column.toLowerCase()))
-      .filter((columns) => columns.every((column) => PLAIN_NAME.test(column)));
+      .filter((columns) => columns.every((column) => isColumnName(column)));
     if (plain.length > 0) spec.indexes = plain;
     if (plain.length < indexes.length)
       this.notes.push(`${labelOf(node)} has an index that is no plain B-tree. Create it on ${id}, where it will stay.`);
